@@ -21,8 +21,8 @@ interface Context {
 
 interface Rule {
   allows(choice: Choice): boolean;
-  /** Why it allows none of these. */
-  fault(choices: readonly Choice[]): string;
+  /** What it asks, and none of these does. It goes on from "none". */
+  asks(choices: readonly Choice[]): string;
 }
 
 function labelIn({ layers }: Choice, key: string): string | undefined {
@@ -36,7 +36,9 @@ export function groupOf({ groups }: Pool, { instanceType, zone }: LaunchOption):
   )?.[0];
 }
 
-function choicesOf(pool: Pool, types: readonly string[], labels: NewLabels, prices: Prices): Choice[] {
+type Places = Pick<Pool, 'zones' | 'capacityTypes'>;
+
+function choicesOf(pool: Places, types: readonly string[], labels: NewLabels, prices: Prices): Choice[] {
   return (pool.zones.length > 0 ? pool.zones : ['']).flatMap((zone) => {
     const places = pool.capacityTypes.map((each) => [each, labels.ofPlace(zone, each)] as const);
     return types.flatMap((instanceType) =>
@@ -51,49 +53,50 @@ function choicesOf(pool: Pool, types: readonly string[], labels: NewLabels, pric
   });
 }
 
+function listed(values: readonly string[]): string {
+  return `${values.slice(0, 8).join(', ')}${values.length > 8 ? ', …' : ''}`;
+}
+
 function ruleFor(requirement: Requirement): Rule {
   const { key, operator, values } = requirement;
   return {
     allows: (choice) => meetsRequirement(requirement, labelIn(choice, key), choice.offering),
-    fault(choices) {
+    asks(choices) {
       const lacking = choices.every((choice) => labelIn(choice, key) === undefined && isUnknown(key, choice.offering));
-      const listed = values.length > 0 ? ` [${values.slice(0, 8).join(', ')}${values.length > 8 ? ', …' : ''}]` : '';
-      return `none meets its requirement ${key} ${operator}${listed}${lacking ? ', since that label is not given' : ''}`;
+      const among = values.length > 0 ? ` [${listed(values)}]` : '';
+      return `meets its requirement ${key} ${operator}${among}${lacking ? ' (that label is not given)' : ''}`;
     },
   };
 }
 
-function rulesOf(pool: Pool, labels: NewLabels, { facts }: Context): Rule[] {
-  const rule = (fault: string, allows: Rule['allows']): Rule => ({ allows, fault: () => fault });
+function rule(asks: string, allows: Rule['allows']): Rule {
+  return { allows, asks: () => asks };
+}
+
+function rulesOf(pool: Pool, labels: NewLabels, { prices, facts }: Context): Rule[] {
   const [wanted, launched] = [typeMatcher(pool.instanceTypes), typeMatcher(pool.shippedTypes)];
   const namesArch = ARCH in pool.labels || pool.requirements.some(({ key }) => key === ARCH);
   const arches = new Set(pool.members.flatMap(({ node }) => node.labels[ARCH] ?? []));
   const subnets = pool.nodeClass?.zones;
   const unavailable = new Set(facts.unavailable);
   return [
-    rule('none is both of a known size and priced for its region', ({ offering }) => !offering.priceOnly),
+    rule('is both of a known size and priced for its region', ({ offering }) => !offering.priceOnly),
     ...[...pool.requirements, ...selectorOf(pool.labels)].map(ruleFor),
-    rule(`none matches its instanceTypes, ${pool.instanceTypes.join(' ')}`, (choice) => wanted(choice.instanceType)),
+    rule(`matches its instanceTypes, ${pool.instanceTypes.join(' ')}`, (choice) => wanted(choice.instanceType)),
     rule(
-      'none is one that its provider launches',
+      'is one that its provider launches',
       ({ offering }) => labels.isOffered(offering) && (!offering.machine || launched(offering.instanceType)),
     ),
-    rule(
-      `none has a list price for ${OS} windows`,
-      (choice) => !choice.offering.machine || labelIn(choice, OS) !== 'windows',
-    ),
+    rule(`has a list price for ${OS} windows`, (choice) => !prices.shipped || labelIn(choice, OS) !== 'windows'),
     // Images are built for an architecture, so a pool gains a new one only where it names it.
+    rule(`has the ${ARCH} of its nodes`, ({ offering }) => namesArch || arches.size === 0 || arches.has(offering.arch)),
     rule(
-      `none has the ${ARCH} of its nodes`,
-      ({ offering }) => namesArch || arches.size === 0 || arches.has(offering.arch),
-    ),
-    rule(
-      'none is in a zone where its node class has a subnet',
+      'is in a zone where its node class has a subnet',
       ({ zone }) => !subnets || !zone || Object.hasOwn(subnets, zone),
     ),
-    rule('none is the type of one of its groups', (choice) => !pool.groups || groupOf(pool, choice) !== undefined),
+    rule('is the type of one of its groups', (choice) => !pool.groups || groupOf(pool, choice) !== undefined),
     rule(
-      'each has failed to launch of late',
+      'is free of a recent failed launch or reclaim',
       (choice) =>
         unavailable.size === 0 ||
         ![choice, { ...choice, instanceType: ANY_TYPE }].some((each) => unavailable.has(offeringKey(each))),
@@ -108,24 +111,43 @@ export function allowedChoices(pool: Pool, context: Context, instanceType?: stri
   const types = (instanceType ? [instanceType] : prices.instanceTypes()).filter(typeMatcher(pool.instanceTypes)).sort();
   const labels = new NewLabels(pool);
   const rules = rulesOf(pool, labels, context);
-  return choicesOf(pool, types, labels, prices).filter((choice) => rules.every((rule) => rule.allows(choice)));
+  return choicesOf(pool, types, labels, prices).filter((choice) => rules.every(({ allows }) => allows(choice)));
 }
 
-/** Why a pool can launch nothing: the rule that allows no offering, or else the one that refuses the last that are left. */
+function placeRule({ zones, capacityTypes }: Places): Rule {
+  const where = zones.length > 0 ? ` in ${zones.join(', ')}` : '';
+  return rule(
+    `has a price for ${CAPACITY_TYPE} ${capacityTypes.join(' or ')}${where}`,
+    ({ zone, capacityType }) => capacityTypes.includes(capacityType) && (zones.includes(zone) || zone === ''),
+  );
+}
+
+/** Why a pool can launch nothing: each rule that no offering meets, or else rules that clash, of which none can be spared. */
 export function whyNoOffering(pool: Pool, context: Context): string {
+  const { prices } = context;
   const labels = new NewLabels(pool);
-  const rules = rulesOf(pool, labels, context);
-  let left = choicesOf(pool, context.prices.instanceTypes(), labels, context.prices);
-  if (left.length === 0) {
-    const where = pool.zones.length > 0 ? ` in ${pool.zones.join(', ')}` : '';
-    return `none has a price for ${CAPACITY_TYPE} ${pool.capacityTypes.join(' or ')}${where}`;
+  const [ofPlace, rules] = [placeRule(pool), rulesOf(pool, labels, context)];
+  // What is sold only elsewhere, or only in another way, shows that the pool's zones or capacity types have a part.
+  const sold = prices.places();
+  const places = {
+    zones: [...new Set([...(pool.zones.length > 0 ? pool.zones : ['']), ...sold.zones])],
+    capacityTypes: sold.capacityTypes,
+  };
+  const choices = choicesOf(places, prices.instanceTypes(), labels, prices);
+  const meeting = (some: readonly Rule[]): Choice[] =>
+    choices.filter((choice) => some.every(({ allows }) => allows(choice)));
+  const tell = (clash: readonly Rule[]): string =>
+    `none ${clash.map((one) => one.asks(meeting(clash.filter((other) => other !== one)))).join(' and also ')}`;
+
+  if (!choices.some(ofPlace.allows)) return tell([ofPlace]);
+  const unmet = rules.filter(({ allows }) => !choices.some(allows));
+  if (unmet.length > 0) return unmet.map((one) => tell([one])).join(', and ');
+  let clash = [ofPlace, ...rules];
+  const types = [...new Set(meeting(clash).map(({ instanceType }) => instanceType))];
+  if (types.length > 0) return `it allows only ${listed(types)}, and none has room for its DaemonSets`;
+  for (const one of clash.toReversed()) {
+    const rest = clash.filter((other) => other !== one);
+    if (meeting(rest).length === 0) clash = rest;
   }
-  const alone = rules.find((rule) => !left.some(rule.allows));
-  if (alone) return alone.fault(left);
-  for (const rule of rules) {
-    const next = left.filter(rule.allows);
-    if (next.length === 0) return `of those that it otherwise allows, ${rule.fault(left)}`;
-    left = next;
-  }
-  return 'none has room for its DaemonSets';
+  return tell(clash);
 }

@@ -44,6 +44,15 @@ export class Prices {
     return [...this.rows.keys()];
   }
 
+  /** The zones and capacity types that the rows name. */
+  places(): { zones: string[]; capacityTypes: string[] } {
+    const rows = [...this.rows.values()].flat();
+    return {
+      zones: [...new Set(rows.flatMap(({ zone }) => zone ?? []))],
+      capacityTypes: [...new Set(rows.map(({ capacityType }) => capacityType))],
+    };
+  }
+
   /** A row for the zone outranks one for all zones. */
   offering(instanceType: string, capacityType: string, zone: string | undefined): Offering | undefined {
     const rows = this.rows.get(instanceType)?.filter((row) => row.capacityType === capacityType) ?? [];

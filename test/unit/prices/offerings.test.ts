@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import type { Catalog } from '../../../model/catalog.js';
+import { CAPACITY_TYPE, INSTANCE_TYPE } from '../../../model/well-known.js';
 import { Cluster } from '../../../planner/cluster/cluster.js';
 import { launchablesOf } from '../../../planner/cluster/launchable.js';
 import { plannedSize } from '../../../planner/command/launch.js';
@@ -86,16 +87,39 @@ describe("a NodePool's requirements", () => {
       `none meets its requirement ${AWS}family In [m99].`,
     ],
     [
-      [rule(`${AWS}category`, 'In', 'm'), rule(`${AWS}gpu-count`, 'Exists')],
-      `otherwise allows, none meets its requirement ${AWS}gpu-count Exists.`,
+      [rule(`${AWS}family`, 'In', 'm99'), rule(`${AWS}cpu`, 'In', '7')],
+      `: none meets its requirement ${AWS}family In [m99], and none meets its requirement ${AWS}cpu In [7].`,
     ],
-    [[rule(`${AWS}new`, 'NotIn', 'x')], `${AWS}new NotIn [x], since that label is not given.`],
+    [
+      [rule(`${AWS}category`, 'In', 'm'), rule(`${AWS}cpu`, 'Gt', '2'), rule(`${AWS}gpu-count`, 'Exists')],
+      `: none meets its requirement ${AWS}category In [m] and also meets its requirement ${AWS}gpu-count Exists.`,
+    ],
+    [
+      [rule(`${AWS}family`, 'In', 'm6g')],
+      `: none meets its requirement ${AWS}family In [m6g] and also has the kubernetes.io/arch of its nodes.`,
+    ],
+    [[rule(`${AWS}new`, 'NotIn', 'x')], `${AWS}new NotIn [x] (that label is not given).`],
     [
       [rule('karpenter.sh/capacity-type', 'In', 'reserved')],
       'none has a price for karpenter.sh/capacity-type reserved',
     ],
   ])('with no offering, the note names the one at fault: %#', async (requirements, message) => {
     expect((await poolOf('karpenter', { requirements })).fault()).toContain(message);
+  });
+
+  test('the note names a requirement that only types which the provider does not sell meet', async () => {
+    const { fault } = await poolOf('autoMode', { requirements: [rule(INSTANCE_TYPE, 'In', 't3.small')] });
+    expect(fault()).toContain(
+      `: none meets its requirement ${INSTANCE_TYPE} In [t3.small] and also is one that its provider launches.`,
+    );
+  });
+
+  test.each([{ capacityType: 'spot' }, { zone: 'elsewhere' }])('and one that only a row with %j meets', async (row) => {
+    const requirements = [rule(CAPACITY_TYPE, 'In', 'on-demand'), rule(INSTANCE_TYPE, 'In', 'c4')];
+    const { fault } = await poolOf('karpenter', { requirements }, [offering(2), offering(4, row)]);
+    expect(fault()).toMatch(
+      /: none has a price for \S+ on-demand in .* and also meets its requirement \S+ In \[c4\]\.$/,
+    );
   });
 
   test("AKS's DaemonSets, which select on the cluster's label, take room on a new node", async () => {
