@@ -17,15 +17,19 @@ export interface Cap {
 }
 
 const DAY = 24 * HOUR;
-const PERIODS: Readonly<Record<string, number>> = { h: HOUR, hour: HOUR, d: DAY, day: DAY, w: 7 * DAY, week: 7 * DAY };
 /** The move log keeps each of these moves for the whole period. */
 const LONGEST_PERIOD = 31 * DAY;
+const PERIODS: Readonly<Record<string, number>> = {
+  h: HOUR, hour: HOUR, d: DAY, day: DAY,
+  w: 7 * DAY, week: 7 * DAY, month: LONGEST_PERIOD,
+};
 
 export function parseCap(text: string): Cap | Unreadable {
   const [, moves, per = ''] = /^(\d{1,4}) *(?:\/|per |in |an? ) *(.+)$/.exec(text.trim().toLowerCase()) ?? [];
-  const [, count, unit = ''] = /^(\d*) *(h|hour|d|day|w|week)s?$/.exec(per) ?? [];
+  const [, count, unit = ''] = /^(\d*) *(h|hour|d|day|w|week|month)s?$/.exec(per) ?? [];
   const period = parseDuration(per) ?? Number(count || 1) * (PERIODS[unit] ?? 0);
   if (period === 0) return { fault: 'it is no count and period, such as 2/24h' };
+  if (/^[\d.]+ms?$/.test(per) && /\dM/.test(text)) return { fault: 'M may mean minutes or months: write m or month' };
   return period > LONGEST_PERIOD ? { fault: 'its period is longer than 31 days' } : { moves: Number(moves), period };
 }
 

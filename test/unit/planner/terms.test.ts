@@ -193,6 +193,11 @@ describe('a cap', () => {
     ['3/2d', { moves: 3, period: 48 * HOUR }],
     ['2 an hour', { moves: 2, period: HOUR }],
     ['2', { fault: expect.any(String) }],
+    ['1/30m', { moves: 1, period: HOUR / 2 }],
+    ['1/1H30M', { moves: 1, period: 1.5 * HOUR }],
+    ['1 a month', { moves: 1, period: 31 * 24 * HOUR }],
+    ['1/1M', { fault: expect.stringContaining('minutes or months') }],
+    ['2 per 1.5Ms', { fault: expect.stringContaining('minutes or months') }],
     ['1/0s', { fault: expect.any(String) }],
     ['1/90d', { fault: expect.stringContaining('31 days') }],
   ])('%j', (text, cap) => {
