@@ -1,3 +1,4 @@
+import type { Dispatcher, Response } from 'undici';
 import { z } from 'zod';
 import { formatDuration } from '../model/duration.js';
 
@@ -5,6 +6,16 @@ const MAX_REPLY_BYTES = 64 * 1024;
 
 /** No usable reply. The message is fit for a history. */
 export class NoAnswer extends Error {}
+
+/** The service is there, and answered with an error. */
+export class Rejected extends NoAnswer {}
+
+export interface Service {
+  readonly url: string;
+  readonly timeout: number;
+  /** Whether `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` apply. */
+  readonly proxied?: boolean;
+}
 
 /** `fetch` refuses a user and password in the address, so they become a header. */
 function targetOf(address: string): { url: URL; headers: Record<string, string> } {
@@ -32,25 +43,27 @@ async function readBody({ body }: Response): Promise<string | undefined> {
 }
 
 /** Posts JSON to a service of the user's. Returns the reply, or undefined if that is too long. */
-export async function post(
-  service: { url: string; timeout: number },
-  body: object,
-  signal: AbortSignal,
-): Promise<string | undefined> {
+export async function post(service: Service, body: object, signal: AbortSignal): Promise<string | undefined> {
+  const { Agent, EnvHttpProxyAgent, fetch } = await import('undici');
   const timeout = AbortSignal.timeout(service.timeout);
+  let dispatcher: Dispatcher | undefined;
   try {
+    dispatcher = service.proxied ? new EnvHttpProxyAgent() : new Agent();
     const { url, headers } = targetOf(service.url);
     const request = { method: 'POST', headers, body: JSON.stringify(body), redirect: 'manual' } as const;
-    const response = await fetch(url, { ...request, signal: AbortSignal.any([signal, timeout]) });
+    const response = await fetch(url, { ...request, dispatcher, signal: AbortSignal.any([signal, timeout]) });
     const text = await readBody(response);
-    if (!response.ok) throw new NoAnswer(`HTTP status ${response.status}`);
+    if (!response.ok) throw new Rejected(`HTTP status ${response.status}`);
     return text;
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof NoAnswer) throw error;
     if (timeout.aborted) throw new NoAnswer(`no reply within ${formatDuration(service.timeout)}`);
     // Only the code: an error's text names the address, which may hold a token and must stay out of histories.
+    if (!dispatcher) throw new NoAnswer('HTTPS_PROXY or HTTP_PROXY is no http:// or https:// address');
     const code = z.object({ cause: z.object({ code: z.string() }) }).safeParse(error).data?.cause.code;
     throw new NoAnswer(code ? `no connection (${code})` : 'no connection');
+  } finally {
+    await dispatcher?.destroy();
   }
 }

@@ -20,8 +20,13 @@ const DAY = 24 * HOUR;
 /** The move log keeps each of these moves for the whole period. */
 const LONGEST_PERIOD = 31 * DAY;
 const PERIODS: Readonly<Record<string, number>> = {
-  h: HOUR, hour: HOUR, d: DAY, day: DAY,
-  w: 7 * DAY, week: 7 * DAY, month: LONGEST_PERIOD,
+  h: HOUR,
+  hour: HOUR,
+  d: DAY,
+  day: DAY,
+  w: 7 * DAY,
+  week: 7 * DAY,
+  month: LONGEST_PERIOD,
 };
 
 export function parseCap(text: string): Cap | Unreadable {

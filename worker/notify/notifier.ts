@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { NoAnswer, post } from '../../activities/post.js';
+import { NoAnswer, post, Rejected } from '../../activities/post.js';
 import { readAccount } from '../../kube/account.js';
 import type { KubeApi } from '../../kube/api.js';
 import { Receipts } from '../../kube/receipts.js';
@@ -30,6 +30,8 @@ interface Progress {
   readonly since: number;
   /** The IDs that it had all of, so that a quiet cluster costs no request. */
   done?: string;
+  /** By ID, how often it has answered with an error. */
+  readonly rejections: Map<string, number>;
   failures: number;
   retryAt: number;
   fault?: string;
@@ -79,16 +81,29 @@ export class Notifier {
   private async serve(receiver: Receiver, all: readonly Notification[], signal: AbortSignal): Promise<void> {
     const { api, config, log, clusterId } = this.parts;
     const { name, types, format } = receiver;
-    const progress = this.progress.get(name) ?? { since: Date.now() - MINUTE, failures: 0, retryAt: 0 };
+    const progress: Progress = this.progress.get(name) ?? {
+      since: Date.now() - MINUTE,
+      rejections: new Map(),
+      failures: 0,
+      retryAt: 0,
+    };
     this.progress.set(name, progress);
     const wanted = all.filter(({ type }) => types?.includes(type) ?? true);
     const ids = wanted.map(({ id }) => id).join();
     if (progress.done === ids || Date.now() < progress.retryAt) return;
+    const { rejections } = progress;
+    const timesRejected = ({ id }: Notification): number => rejections.get(id) ?? 0;
+    for (const known of rejections.keys()) if (!wanted.some(({ id }) => id === known)) rejections.delete(known);
     try {
-      const service = { url: addressOf(receiver), timeout: TIMEOUT };
+      const service = { url: addressOf(receiver), timeout: TIMEOUT, proxied: true };
       const receipts = new Receipts(api, config().namespace, name);
-      for (const notification of await receipts.lacking(wanted, progress.since, signal)) {
-        await post(service, bodyOf(format, notification, clusterId), signal);
+      const lacking = await receipts.lacking(wanted, progress.since, signal);
+      // It may never take one that it has rejected, so that goes behind the others.
+      for (const notification of lacking.sort((a, b) => timesRejected(a) - timesRejected(b))) {
+        await post(service, bodyOf(format, notification, clusterId), signal).catch((error: unknown) => {
+          if (error instanceof Rejected) rejections.set(notification.id, timesRejected(notification) + 1);
+          throw error;
+        });
         await receipts.note(notification, signal);
       }
       Object.assign(progress, { done: ids, failures: 0, fault: undefined });

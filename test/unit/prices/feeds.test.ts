@@ -1,9 +1,7 @@
-import { once } from 'node:events';
-import { createServer, type RequestListener, type ServerResponse } from 'node:http';
-import { type AddressInfo, connect } from 'node:net';
+import type { ServerResponse } from 'node:http';
 import { gzipSync } from 'node:zlib';
 import { pino } from 'pino';
-import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { afterEach, describe, expect, test, vi } from 'vitest';
 import { priceSettings } from '../../../client/prices.js';
 import { HOUR, MINUTE } from '../../../model/duration.js';
 import { feedOverride, feedRequest, readFeeds } from '../../../prices/feeds/read.js';
@@ -11,6 +9,7 @@ import { readMetered } from '../../../prices/refresh.js';
 import { type ConfigInput, configSchema } from '../../../providers/config.js';
 import { PricedSettings } from '../../../worker/prices.js';
 import { node } from '../../builders.js';
+import { serve, serveProxy } from '../servers.js';
 
 const NEVER = new AbortController().signal;
 const NODES = [node('a', { zone: 'eu-west-1a', providerId: 'aws:///eu-west-1a/i-1' })];
@@ -19,13 +18,6 @@ afterEach(() => {
   vi.useRealTimers();
   vi.unstubAllEnvs();
 });
-
-async function serve(listener: RequestListener) {
-  const server = createServer(listener);
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
-  return { server, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}` };
-}
 
 function awsPage(path: string | undefined, price = '0.107'): string {
   if (path?.endsWith('/EU%20(Ireland)/Linux/index.json')) {
@@ -172,18 +164,8 @@ describe('a bad reply gives a fault and no price', () => {
 
 test('feeds obey the proxy variables', async () => {
   const feed = await serve((_, response) => response.end(JSON.stringify({ Items: [meter('Standard_D2s_v5', 0.1)] })));
-  const proxy = await serve((_, response) => response.writeHead(405).end());
-  const tunnels: unknown[] = [];
-  proxy.server.on('connect', (request, socket) => {
-    tunnels.push(`http://${request.url}`);
-    const onward = connect(Number(new URL(feed.url).port), '127.0.0.1');
-    socket.write('HTTP/1.1 200 OK\r\n\r\n');
-    socket
-      .on('error', () => onward.destroy())
-      .pipe(onward.on('error', () => socket.destroy()))
-      .pipe(socket);
-  });
-  vi.stubEnv('http_proxy', proxy.url);
+  const { url, tunnels } = await serveProxy(feed.url);
+  vi.stubEnv('http_proxy', url);
   for (const exempt of ['', '127.0.0.1']) {
     vi.stubEnv('no_proxy', exempt);
     expect([(await readAzure(feed.url)).faults, tunnels]).toEqual([[], [feed.url]]);
