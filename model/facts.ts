@@ -25,6 +25,8 @@ export interface Facts {
   readonly target?: RememberedTarget;
   /** Unset where there is no controller to run any. */
   readonly rolls?: readonly RollFacts[];
+  /** The nodes that have lately replaced drifted ones. */
+  readonly renewed?: readonly string[];
 }
 
 export const NO_FACTS: Facts = { running: [], unavailable: [], realSizes: {}, resumeAt: 0 };

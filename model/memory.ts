@@ -90,6 +90,8 @@ export interface Memory {
   readonly totals: Totals;
   /** Each pool's latest. */
   readonly rolls?: readonly Roll[];
+  /** The latest nodes that were launched for drift. */
+  readonly renewed?: readonly { readonly node: string; readonly pool: string; readonly at: number }[];
   /** Oldest first. Which have been sent is kept in the cluster. */
   readonly notifications?: readonly Notification[];
   /** A dry run's savings account, which it may not write to the cluster. */

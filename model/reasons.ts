@@ -528,6 +528,12 @@ const TABLE = {
     meaning: 'The node that joined saves nothing.',
     remedy: "Correct the catalog's prices.",
   },
+  DriftedAgain: {
+    kind: 'command',
+    counts: 'failure',
+    meaning: 'The replacement of a drifted node has drifted itself.',
+    remedy: 'Make new nodes match their pool, and resume the roll if there is one.',
+  },
   PodStranded: {
     kind: 'command',
     counts: 'failure',

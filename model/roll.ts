@@ -59,6 +59,8 @@ export interface RollOutlook {
   readonly zones: readonly string[];
   /** Why old nodes stay for now; each names one. */
   readonly waits: readonly Refusal[];
+  /** Why it must stop before it replaces another node. */
+  readonly faults?: readonly Refusal[];
   readonly isTakingBack: boolean;
 }
 
@@ -126,6 +128,7 @@ export type RollAction =
   | { readonly do: 'wait' }
   | { readonly do: 'start'; readonly zone: string; readonly size: number }
   | { readonly do: 'soak'; readonly gate: Gate }
+  | { readonly do: 'stop'; readonly refusals: readonly Refusal[] }
   | { readonly do: 'pass' }
   | { readonly do: 'complete' };
 
@@ -134,7 +137,8 @@ export function nextAction(roll: Roll): RollAction {
   const { state, running, stage, passed, replaced, lastZone } = roll;
   const outlook = freshOutlook(roll);
   if (state !== 'rolling' || running > 0 || !outlook) return { do: 'wait' };
-  const { left, zones } = outlook;
+  const { left, zones, faults = [] } = outlook;
+  if (faults.length > 0) return { do: 'stop', refusals: faults };
   if (stage) {
     if (stage.replaced < stage.size && zones.includes(stage.zone)) return { do: 'wait' };
     // The canary has soaked within its command.

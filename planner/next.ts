@@ -9,7 +9,7 @@ import { isOld, type RollOutlook } from '../model/roll.js';
 import { NO_TARGET, type RememberedTarget } from '../model/target.js';
 import { planChurn } from './churn/churn.js';
 import { Cluster } from './cluster/cluster.js';
-import { hasDriftedWidely } from './cluster/drift.js';
+import { needsDriftRoll } from './cluster/drift.js';
 import type { PlanInput, PlanOptions } from './cluster/input.js';
 import { planRoll, takeBack } from './roll/rolls.js';
 import { nextPart } from './round/parts.js';
@@ -32,7 +32,7 @@ export interface NextStep {
   readonly surplus: readonly Surplus[];
   readonly churn: Churn;
   readonly rolls: readonly RollOutlook[];
-  /** The pools that have drifted so widely that a roll should begin. */
+  /** The pools whose drift needs a roll, and that have none. */
   readonly drifted: readonly string[];
   readonly pools: readonly Pool[];
   /** An hour, as the cluster stands. */
@@ -117,7 +117,7 @@ export function planNext(input: PlanInput, options: PlanOptions = {}): NextStep 
     commands: undoing ? [undoing] : round.commands,
     rolls: outlooks.map((outlook) => ({ ...outlook, isTakingBack: outlook.id === undoing?.roll?.id })),
     drifted: cluster.pools.flatMap((pool) =>
-      hasDriftedWidely(cluster, pool) && !rolls.some((roll) => roll.pool === pool.name) ? pool.name : [],
+      needsDriftRoll(cluster, pool) && !rolls.some((roll) => roll.pool === pool.name) ? pool.name : [],
     ),
     surplus: [...surplus.values()],
     churn: planChurn(round, new Set(surplus.keys())),

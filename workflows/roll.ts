@@ -70,6 +70,8 @@ async function decide(state: Roll): Promise<RollDecision | undefined> {
       const refusals = await soak(state, action.gate, (detail) => describe(state, detail));
       return refusals.length > 0 ? { type: 'RollStopped', refusals } : { type: 'StagePassed' };
     }
+    case 'stop':
+      return { type: 'RollStopped', refusals: action.refusals };
     case 'pass':
       return { type: 'StagePassed' };
     case 'complete':

@@ -2,11 +2,9 @@ import { cancellationSignal } from '@temporalio/activity';
 import { formatDuration } from '../../model/duration.js';
 import type { Refusal } from '../../model/refusal.js';
 import type { Gate, RollScope } from '../../model/roll.js';
-import { healthOf, unwellWorkloads } from '../../planner/roll/gate.js';
+import { healthOf, MOST_FAULTS, unwellWorkloads } from '../../planner/roll/gate.js';
 import { askHook } from '../command/hook-call.js';
 import type { ActivityContext } from '../context.js';
-
-const MOST_FAULTS = 5;
 
 export interface GateAnswer {
   readonly faults: readonly Refusal[];

@@ -5,6 +5,7 @@ import { type Refusal, refused, type Verdict } from '../../model/refusal.js';
 import { forgoneBy } from '../cluster/bill.js';
 import type { Candidate } from '../cluster/candidate.js';
 import { Cluster } from '../cluster/cluster.js';
+import { driftedAgain } from '../cluster/drift.js';
 import type { PlanInput } from '../cluster/input.js';
 import { type Launchable, nodeFrom } from '../cluster/launchable.js';
 import { roundPrice } from '../cluster/prices.js';
@@ -204,11 +205,13 @@ export function revalidate(input: PlanInput, command: RunningCommand, stage: Com
   const { fatal, waits } = sortHazards(sources, stage);
   if (stage === 'start') fatal.push(...admissionRefusals(cluster, command, sources, arrivals));
   else if (stage !== 'awaiting') fatal.push(...closedBudgets(cluster, command, sources), ...newlyProtected(sources));
+  const joined = Object.values(command.joined ?? {});
+  if (command.reason === 'Drifted') fatal.push(...cluster.pools.flatMap((pool) => driftedAgain(pool, joined)));
   const { bill } = cluster;
   const forgone = forgoneBy(input, {
     sources: sources.map(({ node }) => ({ name: node.name, machine: bill.machineOf(node) })),
     launches: arrivals.map(({ host }) => bill.machineOf(host.node)),
-    joined: Object.values(command.joined ?? {}),
+    joined,
   });
   const savings = roundPrice(totalPrice(sources) - totalPrice(arrivals) - forgone);
   const mustPay =

@@ -14,6 +14,7 @@ const RESTARTS = 2;
 /** Restarts that are older say nothing of how a pod is now. */
 const RESTART_MEMORY = 60 * MINUTE;
 const MOST_EXCUSED = 100;
+export const MOST_FAULTS = 5;
 const BAD_IF_TRUE = ['MemoryPressure', 'DiskPressure', 'PIDPressure', 'NetworkUnavailable'];
 
 function isRestarting({ restarts }: Pod, now: number): boolean {

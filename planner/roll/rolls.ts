@@ -1,12 +1,15 @@
 import type { Command } from '../../model/command.js';
 import type { RollFacts } from '../../model/facts.js';
+import { UNSETTLED } from '../../model/marks.js';
+import type { Pool } from '../../model/pool.js';
 import type { Refusal } from '../../model/refusal.js';
 import { isOld, type RollOutlook, type RollScope } from '../../model/roll.js';
 import { Cluster } from '../cluster/cluster.js';
-import { hasDriftedWidely } from '../cluster/drift.js';
+import { driftedAgain, needsDriftRoll } from '../cluster/drift.js';
 import type { PlanInput } from '../cluster/input.js';
 import { Round } from '../round/round.js';
 import { bestWay } from '../search/methods/rehome.js';
+import { healthOf, MOST_FAULTS } from './gate.js';
 import { byZone, oldNodes, prospectsOf, replaceSome } from './stage.js';
 
 const MOST_WAITS = 20;
@@ -26,13 +29,25 @@ function brakesOn(round: Round, roll: RollFacts, old: ReturnType<typeof oldNodes
   return brakes.map((refusal) => ({ ...refusal, node: first.node.name }));
 }
 
+/** New nodes can go bad long after their soak, as while a stage waits for its window. So they are judged before it acts. */
+function faultsOf({ input, facts }: Cluster, roll: RollFacts, pool: Pool): Refusal[] {
+  const { state, stage, running, upTo } = roll;
+  if (state !== 'rolling') return [];
+  const drifted = upTo === undefined ? driftedAgain(pool, facts.renewed) : [];
+  // A running command watches its own nodes and pods, and gives them time to start.
+  if (!stage || running > 0) return drifted;
+  const unsettled = pool.members.flatMap(({ node }) => (UNSETTLED in node.labels ? node.name : []));
+  const { faults } = healthOf(input, roll, { excused: stage.excused, soakedAt: input.now });
+  return [...drifted, ...faults.filter(({ node = '' }) => !unsettled.includes(node))];
+}
+
 /** Adds the commands of the roll's open stage to the round, and says how the roll stands. */
 export function planRoll(round: Round, roll: RollFacts): RollOutlook {
   const { cluster } = round;
   const { id, revision, state, stage } = roll;
   const outlook = { id, revision, left: 0, zones: [], waits: [], isTakingBack: false };
   const pool = cluster.pools.find(({ name }) => name === roll.pool);
-  if (state === 'cancelled') return { ...outlook, left: Number(pool !== undefined && hasDriftedWidely(cluster, pool)) };
+  if (state === 'cancelled') return { ...outlook, left: Number(pool !== undefined && needsDriftRoll(cluster, pool)) };
   if (!pool) {
     // It must not pass for a pool with no old node.
     const gone: Refusal = { code: 'NotInPool', pool: roll.pool, message: `there is no pool ${roll.pool}` };
@@ -45,7 +60,8 @@ export function planRoll(round: Round, roll: RollFacts): RollOutlook {
   const prospects = [...zones].map(([zone, old]) => ({ zone, ...prospectsOf(patient, scope, old) }));
   const inStage = state === 'rolling' && stage ? (zones.get(stage.zone) ?? []) : [];
   const brakes = brakesOn(round, roll, inStage);
-  if (stage && inStage.length > 0) {
+  const faults = faultsOf(cluster, roll, pool).slice(0, MOST_FAULTS);
+  if (stage && inStage.length > 0 && faults.length === 0) {
     const underWay = cluster.facts.running.flatMap(({ roll: part, sources }) => (part?.id === id ? sources : []));
     const { soak, excused } = stage;
     const part = stage.stage === 1 ? { ...scope, gate: { stage: 1, soak, excused } } : scope;
@@ -53,6 +69,7 @@ export function planRoll(round: Round, roll: RollFacts): RollOutlook {
   }
   return {
     ...outlook,
+    faults,
     left: pool.members.filter((member) => isOld(scope, member) && !member.leaving).length,
     zones: prospects.flatMap(({ zone, canGo }) => (canGo ? zone : [])),
     waits: [...brakes, ...prospects.flatMap(({ waits }) => waits)].slice(0, MOST_WAITS),

@@ -27,6 +27,7 @@ import {
   afterRollCommandAdmitted,
   afterRollCommandEnded,
   afterRollStarted,
+  renewedAfter,
 } from './rolls.js';
 
 const RECENT_COMMANDS = 10;
@@ -141,6 +142,7 @@ function ended(memory: Memory, ending: Omit<Ending, 'settings'>, used?: Amount):
     ...afterRollCommandEnded(memory, command, outcome, now),
     running: memory.running.filter((other) => other !== running),
     past: settings ? pastAfter(memory.past, { ...ending, settings }, used) : memory.past,
+    renewed: renewedAfter(memory, command, outcome, now),
     drained: drainedBy(memory, running, now),
     setbacks: memory.setbacks + Number(isSetback),
     recent: [entry, ...memory.recent].slice(0, RECENT_COMMANDS),

@@ -8,6 +8,7 @@ import { type Memory, type Running, unexpired } from '../../model/memory.js';
 import type { Refusal } from '../../model/refusal.js';
 import { hasEnded } from '../../model/roll.js';
 import type { ControllerStatus } from '../../model/status.js';
+import { latelyRenewed } from './rolls.js';
 
 /** A drain that takes longer is waiting for a PDB, and keeps no other command waiting. */
 const BUSY_DRAIN = MINUTE;
@@ -45,7 +46,8 @@ export function stillSound(
     .filter(({ moves, sources }) => moves.length === 0 || !sources.some(({ pool }) => unsettled.has(pool)));
 }
 
-export function factsOf({ running, past, resumeAt, demand, target, rolls = [] }: Memory, now: number): Facts {
+export function factsOf(memory: Memory, now: number): Facts {
+  const { running, past, resumeAt, demand, target, rolls = [] } = memory;
   return {
     running: running.map(({ command }) => command),
     past,
@@ -54,6 +56,7 @@ export function factsOf({ running, past, resumeAt, demand, target, rolls = [] }:
     resumeAt,
     demand,
     target,
+    renewed: latelyRenewed(memory, now),
     rolls: rolls
       .filter((roll) => !hasEnded(roll) || roll.holdsDrift)
       .map(({ id, pool, upTo, state, revision, stage, running, takeBacks }) => ({

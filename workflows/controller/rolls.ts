@@ -1,5 +1,5 @@
 import type { Command, Outcome } from '../../model/command.js';
-import { formatDuration, formatTime } from '../../model/duration.js';
+import { formatDuration, formatTime, HOUR } from '../../model/duration.js';
 import type { Memory } from '../../model/memory.js';
 import { reasonFor } from '../../model/reasons.js';
 import type { Refusal } from '../../model/refusal.js';
@@ -20,6 +20,8 @@ import {
 const MOST_EVENTS = 60;
 const MOST_REFUSALS = 5;
 const MOST_LAUNCHED = 100;
+/** A replacement that drifts later than this has met a new change, and not the old one again. */
+const NEW_DRIFT_AFTER = HOUR;
 
 function changed(memory: Memory, id: string | undefined, change: (roll: Roll) => Partial<Roll> | undefined): Memory {
   const roll = memory.rolls?.find((each) => each.id === id);
@@ -59,7 +61,8 @@ export function afterOutlooks(memory: Memory, outlooks: readonly RollOutlook[]):
 
 function stopped(roll: Roll, all: readonly Refusal[], now: number): Partial<Roll> {
   const refusals = all.slice(0, MOST_REFUSALS).map((each) => ({ ...each, message: each.message.slice(0, 500) }));
-  const message = `at ${roll.stage ? titleOf(roll.stage) : 'its start'}: ${refusals.map((each) => each.message).join('; ')}`;
+  const where = roll.stage ? `at ${titleOf(roll.stage)}` : roll.replaced > 0 ? 'between stages' : 'at its start';
+  const message = `${where}: ${refusals.map((each) => each.message).join('; ')}`;
   return { state: 'stopped', refusals, takeBacks: 0, ...noted(roll, 'RollStopped', message, now) };
 }
 
@@ -97,7 +100,9 @@ export function afterDecision(
 }
 
 export function afterOrder(memory: Memory, id: string, { type, by }: RollOrder, now: number): Memory {
-  return changed(memory, id, (roll) => {
+  const resumed = memory.rolls?.find((roll) => roll.id === id && roll.state === 'stopped' && type === 'RollResumed');
+  const renewed = memory.renewed?.filter(({ pool }) => pool !== resumed?.pool);
+  return changed({ ...memory, renewed }, id, (roll) => {
     const note = noted(roll, type, `by ${by}`, now);
     if (hasEnded(roll)) return undefined;
     if (type === 'RollCancelled') return { state: 'cancelled', holdsDrift: true, ...note };
@@ -137,6 +142,20 @@ export function afterRollCommandEnded(memory: Memory, { roll: part }: Command, o
       stage: stage && { ...stage, replaced: stage.replaced + length, launched },
       ...(faults.length > 0 && stopped(roll, faults, now)),
     };
+  });
+}
+
+export function renewedAfter({ renewed }: Memory, command: Command, outcome: Outcome, now: number): Memory['renewed'] {
+  const pool = command.sources[0]?.pool;
+  if (command.reason !== 'Drifted' || pool === undefined) return renewed;
+  return [...(renewed ?? []), ...outcome.launched.map(({ node }) => ({ node, pool, at: now }))].slice(-MOST_LAUNCHED);
+}
+
+/** A roll's own count for as long as it lasts, since its canary has not tried what would replace them. */
+export function latelyRenewed({ renewed = [], rolls = [] }: Memory, now: number): string[] {
+  return renewed.flatMap(({ node, pool, at }) => {
+    const isOfRoll = rolls.some((roll) => roll.pool === pool && !hasEnded(roll) && at >= roll.startedAt);
+    return isOfRoll || now - at < NEW_DRIFT_AFTER ? node : [];
   });
 }
 

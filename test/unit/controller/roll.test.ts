@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { MINUTE } from '../../../model/duration.js';
+import { HOUR, MINUTE } from '../../../model/duration.js';
 import { NO_FACTS } from '../../../model/facts.js';
-import { LAUNCHED_BY } from '../../../model/marks.js';
+import { LAUNCHED_BY, UNSETTLED } from '../../../model/marks.js';
 import { nextAction, type RollDecision, type RollOrder } from '../../../model/roll.js';
 import { revalidate } from '../../../planner/command/revalidate.js';
 import { weighEviction } from '../../../planner/drainability/move-log.js';
@@ -92,6 +92,7 @@ class Rig {
       const action = nextAction(this.roll);
       const { stage } = this.roll;
       if (action.do === 'start') this.decide({ type: 'StageStarted', ...action, excused: [] });
+      if (action.do === 'stop') this.decide({ type: 'RollStopped', refusals: action.refusals });
       if (action.do === 'complete') this.decide({ type: 'RollCompleted' });
       if (action.do === 'pass' || action.do === 'soak') {
         this.stages.push(`${stage!.zone}:${stage!.replaced}${action.do === 'soak' ? ' soak' : ''}`);
@@ -208,6 +209,40 @@ describe('a roll', () => {
     expect(nextAction(rig.roll)).toMatchObject({ do: 'start', size: 1 });
   });
 
+  describe('whose new node goes bad after its soak', () => {
+    function afterCanary(spoil: (node: any) => object) {
+      const rig = new Rig(fleet(3)).start();
+      rig.carryOut(rig.canary()[0]);
+      rig.decide({ type: 'StagePassed' });
+      rig.decide({ type: 'StageStarted', zone: 'a', size: 2, excused: [] });
+      rig.fields.nodes = rig.fields.nodes.map((each: any) => (each.createdAt === OLD ? each : spoil(each)));
+      return rig;
+    }
+    const down = (each: any, labels = {}) => ({
+      ...each,
+      labels: { ...each.labels, [LAUNCHED_BY]: 'ebb-1', ...labels },
+      conditions: [{ type: 'Ready', status: 'False' }],
+    });
+
+    test('stops before the next stage takes a node', () => {
+      const { roll, oldNodes } = afterCanary(down).run();
+      expect([roll.state, codes(roll.refusals), oldNodes().length]).toEqual(['stopped', ['RollUnhealthy'], 5]);
+    });
+
+    test('and so it does for a pod that begins to restart', () => {
+      const rig = afterCanary((each) => each);
+      const restarts = { count: 3, lastAt: NOW };
+      rig.fields.pods = rig.fields.pods.map((each: any) =>
+        rig.moved.includes(each.uid) ? { ...each, restarts } : each,
+      );
+      expect([rig.run().roll.state, rig.oldNodes().length]).toEqual(['stopped', 5]);
+    });
+
+    test("but not for another command's replacement that is still booting", () => {
+      expect(afterCanary((each) => down(each, { [UNSETTLED]: 'true' })).run().roll.state).toBe('completed');
+    });
+  });
+
   test.each([
     ['NodeGone', 'rolling'],
     ['Upgraded', 'rolling'],
@@ -265,6 +300,40 @@ describe('drift', () => {
     rig.pass();
     rig.order('RollCancelled');
     expect([rig.run().roll.state, rig.moved]).toEqual(['cancelled', []]);
+  });
+
+  describe('that new nodes have too', () => {
+    // The rig's nodes come without taints.
+    const pool = { ...OFF, replaceDrifted: true, taints: [{ key: 'team', effect: 'PreferNoSchedule' }] };
+    const lone = () => new Rig({ nodes: [node('a0')], pods: [pod('web-0', 'a0'), pod('web-1', 'a0')], pool });
+
+    test('stops the roll at its canary, and each resume tries one more', () => {
+      const rig = new Rig({ ...fleet(3), pool }).run();
+      expect([rig.roll.state, codes(rig.roll.refusals), rig.roll.replaced]).toEqual(['stopped', ['DriftedAgain'], 1]);
+      rig.order('RollResumed');
+      expect([rig.run().roll.state, rig.roll.replaced]).toEqual(['stopped', 2]);
+    });
+
+    test('of a single node is replaced once, and then a person is asked', () => {
+      const rig = lone();
+      rig.carryOut(rig.pass()[0]);
+      expect([rig.run().roll.state, rig.moved.length]).toEqual(['stopped', 2]);
+      expect(rig.life.memory.notifications).toMatchObject([{ message: expect.stringContaining('has drifted too') }]);
+    });
+
+    test('is a new drift if it comes much later', () => {
+      const rig = lone();
+      rig.carryOut(rig.pass()[0]);
+      const later = { ...rig.input(), facts: factsOf(rig.life.memory, NOW + 2 * HOUR) };
+      expect(planNext(later)).toMatchObject({ commands: [{ method: 'drift' }], drifted: [] });
+    });
+
+    test('undoes the command before any pod has moved, if it shows at once', () => {
+      const rig = lone();
+      const command = { ...rig.pass()[0]!, id: 'ebb-1', joined: { 'new-1': 'fresh' } };
+      const input = scene({ ...rig.fields, nodes: [...rig.fields.nodes, node('fresh')] });
+      expect(revalidate(input, command, 'launched')).toMatchObject({ refusals: [{ code: 'DriftedAgain' }] });
+    });
   });
 
   test('of a node or two is replaced at once', () => {
