@@ -72,22 +72,19 @@ export async function deleteOwnObjects(
       annotations: { [LAUNCHED_BY]: null },
     }));
   const history = { labelSelector: AUDIT_LABEL };
-  const account = { fieldSelector: `metadata.name=${ACCOUNT_NAME}` };
+  const deleteConfigMap = (name: string): Promise<number> =>
+    deleteAll(api, paths.configMaps, namespace, { fieldSelector: `metadata.name=${name}` });
   return {
     'launched node': launched.length,
     // Before its copy, which is a PriorityClass.
-    pause: await deleteAll(api, paths.configMaps, namespace, { fieldSelector: `metadata.name=${PAUSE_NAME}` }),
+    pause: await deleteConfigMap(PAUSE_NAME),
     PriorityClass: await deleteAll(api, (_, name) => paths.priorityClasses(name), undefined, ours),
     Event: await deleteAll(api, paths.events, undefined, { fieldSelector: 'reportingComponent=ebbtide' }),
     'audit record': keepHistory ? 0 : await deleteAll(api, paths.configMaps, namespace, history),
-    'log of rolls': keepHistory
-      ? 0
-      : await deleteAll(api, paths.configMaps, namespace, { fieldSelector: `metadata.name=${ROLLS}` }),
-    'savings account': deleteSavings ? await deleteAll(api, paths.configMaps, namespace, account) : 0,
-    'log of moves': await deleteAll(api, paths.configMaps, namespace, { fieldSelector: `metadata.name=${MOVE_LOG}` }),
-    'log of notifications': await deleteAll(api, paths.configMaps, namespace, {
-      fieldSelector: `metadata.name=${RECEIPTS}`,
-    }),
+    'log of rolls': keepHistory ? 0 : await deleteConfigMap(ROLLS),
+    'savings account': deleteSavings ? await deleteConfigMap(ACCOUNT_NAME) : 0,
+    'log of moves': await deleteConfigMap(MOVE_LOG),
+    'log of notifications': await deleteConfigMap(RECEIPTS),
     // Last: it is how the next run finds the namespace, should this one fail.
     Lease: await deleteAll(api, paths.leases, namespace, ours),
   };

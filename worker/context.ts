@@ -1,6 +1,6 @@
 import type { ControllerContext } from '../activities/controller/context.js';
 import { LatestChurn } from '../activities/controller/latest-churn.js';
-import { mayPatchPods } from '../kube/denials.js';
+import { mayPatchPods } from '../kube/access.js';
 import { SECOND } from '../model/duration.js';
 import { messageOf } from '../model/errors.js';
 import { type Facts, NO_FACTS } from '../model/facts.js';

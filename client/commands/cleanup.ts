@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type OrphanTerms, settleOrphan } from '../../activities/controller/orphans.js';
 import { loadSettings } from '../../inputs/settings.js';
+import { mayRegisterWebhooks } from '../../kube/access.js';
 import { ACCOUNT_NAME } from '../../kube/account.js';
 import type { KubeApi } from '../../kube/api.js';
 import { cleanNodes, deleteOwnObjects } from '../../kube/cleanup.js';
 import { connect } from '../../kube/connect.js';
-import { mayRegisterWebhooks } from '../../kube/denials.js';
 import { listRegistrations } from '../../kube/gates.js';
 import { RENEWALS, readLease } from '../../kube/lease.js';
 import { paths } from '../../kube/paths.js';

@@ -55,7 +55,7 @@ export interface Account {
 }
 
 /** After a longer silence nobody knows what the cluster did, so nothing is counted. */
-export const LONGEST_SILENCE = HOUR;
+const LONGEST_SILENCE = HOUR;
 /** Stands for the namespace of a pool that runs no pod. */
 export const NO_PODS = '(no pods)';
 

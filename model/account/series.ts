@@ -58,7 +58,7 @@ export function sumRows(rows: readonly Row[]): Row[] {
   return [...sums].map(([name, [cost, saved]]) => [name, short(cost), short(saved)]);
 }
 
-export function scaleRows(rows: readonly Row[], by: number): Row[] {
+function scaleRows(rows: readonly Row[], by: number): Row[] {
   return rows.map(([name, cost, saved]) => [name, cost * by, saved * by]);
 }
 

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { networkInterfaces } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { mayRegisterWebhooks } from '../../kube/access.js';
 import type { KubeApi } from '../../kube/api.js';
-import { mayRegisterWebhooks } from '../../kube/denials.js';
 import { listRegistrations, unregister } from '../../kube/gates.js';
 import { paths } from '../../kube/paths.js';
 import { HOUR, MINUTE, SECOND } from '../../model/duration.js';

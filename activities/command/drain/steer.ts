@@ -13,7 +13,7 @@ import { Room } from '../room/room.js';
 import { STRANDED_AFTER } from '../workloads/stranding.js';
 import type { Arrival, SteeringView } from './arrivals.js';
 
-export function isSteerable(pod: Pod, ownNamespace: string): boolean {
+function isSteerable(pod: Pod, ownNamespace: string): boolean {
   const { neverPreempts, priority, ephemeralVolumes } = pod.spec;
   // If the worker dies, the placeholder stays, and the successor must be able to displace it.
   const displaces = !neverPreempts && priority > PLACEHOLDER_PRIORITY;

@@ -1,4 +1,5 @@
 import type { Settings } from '../../../inputs/settings.js';
+import type { Subject } from '../../../kube/access.js';
 import type { KubeApi } from '../../../kube/api.js';
 import { messageOf } from '../../../model/errors.js';
 import { type Finding, fault, ok } from '../../../model/finding.js';
@@ -10,7 +11,7 @@ import { resolvePools } from '../../../providers/pools.js';
 import { withClusterProvider } from '../../../providers/recognise.js';
 import { detectProvider } from '../../../providers/registry.js';
 import { count } from '../../output/words.js';
-import { checkPermissions, type Subject } from './permissions.js';
+import { checkPermissions } from './permissions.js';
 import { checkPools } from './pools.js';
 import { checkPrices } from './prices.js';
 import { checkRivals, listPrograms } from './rivals.js';

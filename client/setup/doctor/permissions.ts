@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { z } from 'zod';
+import { isAllowed, type Subject } from '../../../kube/access.js';
 import type { KubeApi } from '../../../kube/api.js';
 import type { Config } from '../../../model/config/config.js';
 import { InputError } from '../../../model/errors.js';
@@ -9,27 +9,11 @@ import { kindOf } from '../../../providers/registry.js';
 import { count } from '../../output/words.js';
 import { rightsFor } from './rights.js';
 
-const reviewSchema = z.object({ status: z.object({ allowed: z.boolean() }) });
-
-/** Whom the API server is asked about. Unset: the caller. */
-export type Subject = { user: string; groups: string[] } | undefined;
-
 export function serviceAccount(text: string): Subject {
   const [, namespace, name] = /^([a-z\d-]+)[/:]([a-z\d.-]+)$/.exec(text) ?? [];
   if (!name) throw new InputError(`--service-account takes NAMESPACE/NAME, not ${JSON.stringify(text)}`);
   const groups = ['system:authenticated', 'system:serviceaccounts', `system:serviceaccounts:${namespace}`];
   return { user: `system:serviceaccount:${namespace}:${name}`, groups };
-}
-
-async function isAllowed(
-  api: KubeApi,
-  subject: Subject,
-  { verb, group, resource: path, namespace, name }: Right,
-): Promise<boolean> {
-  const [resource, subresource] = path.split('/');
-  const spec = { ...subject, resourceAttributes: { verb, group, resource, subresource, namespace, name } };
-  const reviews = `/apis/authorization.k8s.io/v1/${subject ? '' : 'self'}subjectaccessreviews`;
-  return reviewSchema.parse(await api.post(reviews, { spec })).status.allowed;
 }
 
 export async function checkPermissions(
@@ -43,9 +27,7 @@ export async function checkPermissions(
   const limit = pLimit(8);
   const ask = (right: Right): Promise<boolean> =>
     // Another cluster is reached with the credentials in its kubeconfig.
-    other && right.group === kind?.resources?.group
-      ? isAllowed(other, undefined, right)
-      : isAllowed(api, options.subject, right);
+    other && right.group === kind?.resources?.group ? isAllowed(other, right) : isAllowed(api, right, options.subject);
   const allowed = await Promise.all(rights.map((right) => limit(ask, right))).finally(() => other?.close());
 
   const missing = new Map<string, string[]>();
