@@ -48,6 +48,13 @@ describe.each(['eks', 'gke', 'aks'] as const)('a cluster shaped like %s', (cloud
         .sort((a, b) => a - b),
     ).toEqual([3, 12]);
   });
+
+  test('init sets no wait that a busy pool would never see the end of', async () => {
+    const cluster = await read(cloud);
+    const config = parseConfig(suggestConfig(cluster), 'ebbtide.yaml');
+    expect(config.cooldown.afterAdd).toBe(0);
+    expect(resolvePools(cluster, config).map((pool) => pool.consolidateAfter)).toEqual([undefined, undefined]);
+  });
 });
 
 test("init keeps a group's name as text, and names no provider where it sees none", () => {
