@@ -87,7 +87,7 @@ $EBBTIDE_STATE_DIR (default: ~/.local/state/ebbtide).`,
 
   control('cleanup', 'Give adopted pools back, and remove every trace of Ebbtide; works without Temporal')
     .option('--config <file>', "the worker's config, to settle half-made launches with a provider that needs one")
-    .option('--keep-history', 'leave the audit records')
+    .option('--keep-history', "leave the audit records and the rolls' timelines")
     .option('--delete-savings', 'also delete the savings account, which otherwise stays')
     .addHelpText('after', '\nStop the workers first: one that runs makes new marks.')
     .action(lazily(() => import('../commands/cleanup.js')));

@@ -53,7 +53,7 @@ export function buildCatalog({ nodes, estimates, quotes }: CatalogSources): { ca
 
   const notes = [
     unpriced.size > 0 &&
-      `No price for ${some([...unpriced])}: fill in the price column, or pass --metrics or --aws. A node without a price stays.`,
+      `No price for ${some([...unpriced])}: fill in the price column, or pass --metrics or --aws. A node without a price stays until it is empty.`,
     unsized.size > 0 && `Left out, since they have a price but no size: ${some([...unsized])}.`,
     estimated.size > 0 &&
       `The allocatable of ${count(estimated.size, 'type')} that no node runs is estimated from EKS's defaults.`,

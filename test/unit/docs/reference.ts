@@ -117,24 +117,36 @@ function flagRow({ flags, description, argChoices, defaultValue, envVar, mandato
   return [code(flags), notes.filter(Boolean).join('; ')];
 }
 
-function commandSection(command: Command): string {
+function commandSection(command: Command, isShared: (option: Option) => boolean): string {
   const { options, registeredArguments } = command;
-  const usage = code(`ebbtide ${command.name()} ${command.usage().replace('[options]', '').trim()}`.trim());
+  const words = [
+    `ebbtide ${command.name()}`,
+    command.usage().replace('[options]', '').trim(),
+    ...options.filter(isShared).map(({ long }) => `[${long}]`),
+  ];
   const rows = [
     ...registeredArguments
       .filter(({ description, argChoices }) => description || argChoices)
       .map((each) => [code(each.name()), each.description || `one of ${each.argChoices?.map(code).join(', ')}`]),
-    ...options.map(flagRow),
+    ...options.filter((option) => !isShared(option)).map(flagRow),
   ];
+  const usage = code(words.filter(Boolean).join(' '));
   const flags = rows.length ? `\n${table(['Option', 'Meaning'], rows)}` : '';
   return `### ${command.name()}\n\n${usage}: ${command.description().replace(/\.?$/, '.')}\n${flags}`;
 }
 
+/** An option that several commands have alike is described once, and only named in their usage. */
 function commandTables(): string {
   const { options, commands } = createProgram();
-  return [table(['Option of every command', 'Meaning'], options.map(flagRow)), ...commands.map(commandSection)].join(
-    '\n',
-  );
+  const all = commands.flatMap((command) => command.options);
+  const textOf = (option: Option): string => flagRow(option).join();
+  const isShared = (option: Option): boolean => all.filter((each) => textOf(each) === textOf(option)).length > 2;
+  const shared = new Map(all.filter(isShared).map((option) => [textOf(option), flagRow(option)]));
+  return [
+    table(['Option of every command', 'Meaning'], options.map(flagRow)),
+    table(['Option of the commands whose usage names it', 'Meaning'], [...shared.values()]),
+    ...commands.map((command) => commandSection(command, isShared)),
+  ].join('\n');
 }
 
 function metricTables(): string {
