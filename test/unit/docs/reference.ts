@@ -97,9 +97,18 @@ function configTables(): string {
     .filter(({ under }) => under.length)
     .map(({ top, under }) => {
       const requiredFirst = under.toSorted((a, b) => Number(isRequiredOf(top, b)) - Number(isRequiredOf(top, a)));
-      return section(code(top.path), requiredFirst, top.schema.description);
+      return section(code(top.path), withoutRepeats(requiredFirst), top.schema.description);
     });
   return [section('General', general), ...sections].join('\n');
+}
+
+/** Keys that several siblings have alike, such as each hook's `url`, come last and once, as `hooks.*.url`. */
+function withoutRepeats(keys: readonly ConfigKey[]): ConfigKey[] {
+  const starred = (key: ConfigKey): ConfigKey => ({ ...key, path: key.path.replace(/\.\w+\./, '.*.') });
+  const textOf = (key: ConfigKey): string => configRow(starred(key)).join();
+  const isRepeated = (key: ConfigKey): boolean => keys.some((other) => other !== key && textOf(other) === textOf(key));
+  const repeated = new Map(keys.filter(isRepeated).map((key) => [textOf(key), starred(key)]));
+  return [...keys.filter((key) => !isRepeated(key)), ...repeated.values()];
 }
 
 function isRequiredOf(top: ConfigKey, { path, required }: ConfigKey): boolean {
@@ -122,7 +131,7 @@ function commandSection(command: Command, isShared: (option: Option) => boolean)
   const words = [
     `ebbtide ${command.name()}`,
     command.usage().replace('[options]', '').trim(),
-    ...options.filter(isShared).map(({ long }) => `[${long}]`),
+    ...options.filter(isShared).map(({ flags }) => `[${flags.replace(/^-\w, /, '')}]`),
   ];
   const rows = [
     ...registeredArguments
