@@ -12,7 +12,7 @@ const STEP = Math.log(1.01);
 const MOST_LEVELS = 24;
 /** At 4 GiB a core, which is a general-purpose machine's ratio. */
 const BYTES_A_MILLICORE = 2 ** 32 / 1000;
-/** A pool is full where its pods want this share of it. */
+/** A pool is full where its pods want this share of its CPU, or of its memory. */
 const FULL = 0.8;
 
 interface Requests {
@@ -27,7 +27,7 @@ function amountOf({ cpu, memory }: Requests): number {
 function isFull({ members }: Pool, wanted: Requests): boolean {
   const size = (name: keyof Requests): number =>
     members.reduce((sum, { node }) => sum + (node.allocatable[name] ?? 0), 0);
-  return amountOf(wanted) >= FULL * amountOf({ cpu: size('cpu'), memory: size('memory') });
+  return wanted.cpu >= FULL * size('cpu') || wanted.memory >= FULL * size('memory');
 }
 
 function isPlaced(pod: Pod): boolean {

@@ -12,9 +12,8 @@ import { isGrowing, lifeOfSaving } from '../demand/trend.js';
  */
 const EVICTION = 6 * HOUR;
 // These are multiples of what the average pod costs by the hour.
-/** However fast demand moves, so much waste is worth removing: under `Balanced`, and where any saving counts. */
+/** However fast demand moves, so much waste is worth removing. */
 const MOST = 2.4;
-const MOST_FOR_ANY = 1.3;
 /** Room that is taken from a growing pool is soon bought back, and in smaller nodes. */
 const GROWING = 3;
 /** Below this the pool counts as at rest. */
@@ -37,16 +36,15 @@ function usedPrice({ node, pods, price }: Candidate): number {
   return price * Math.max(...requests.map(([name, amount]) => Math.min(1, amount / (node.allocatable[name] || 1))));
 }
 
-function multipleFor(record: Demand, { policy }: Pool, now: number): number {
-  const most = policy === 'Balanced' ? MOST : MOST_FOR_ANY;
-  if (record.wasFull && now - record.since < FIRST_LOOK) return most;
-  return isGrowing(record, now) ? GROWING : Math.min(EVICTION / lifeOfSaving(record, now), most);
+function multipleFor(record: Demand, now: number): number {
+  if (record.wasFull && now - record.since < FIRST_LOOK) return MOST;
+  return isGrowing(record, now) ? GROWING : Math.min(EVICTION / lifeOfSaving(record, now), MOST);
 }
 
 /** What a command must save by the hour for each eviction, given how the pool's demand moves. 0 for a pool at rest. */
 export function evictionPrice(cluster: Cluster, pool: Pool): number {
   const record = cluster.demand.get(pool);
-  const whole = record ? multipleFor(record, pool, cluster.input.now) : 0;
+  const whole = record ? multipleFor(record, cluster.input.now) : 0;
   if (whole < LEAST) return 0;
   const candidates = cluster.candidates(pool);
   const sum = (of: (each: Candidate) => number): number => candidates.reduce((all, each) => all + of(each), 0);

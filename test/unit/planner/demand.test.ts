@@ -1,5 +1,4 @@
 import { describe, expect, it } from 'vitest';
-import type { Demand } from '../../../model/demand.js';
 import { HOUR, MINUTE } from '../../../model/duration.js';
 import { NO_FACTS } from '../../../model/facts.js';
 import { Cluster } from '../../../planner/cluster/cluster.js';
@@ -7,27 +6,9 @@ import { withReading } from '../../../planner/demand/observe.js';
 import { isGrowing, lifeOfSaving, settlesAt } from '../../../planner/demand/trend.js';
 import { planNext } from '../../../planner/next.js';
 import { Round } from '../../../planner/round/round.js';
-import { NOW, node, offering, pod, podSpec } from '../../builders.js';
+import { NOW, node, offering, pod } from '../../builders.js';
+import { FALLING, pool, type Readings, RISING, recordOf, removed, STILL, slope } from './moving.js';
 import { codes, scene, workload } from './scene.js';
-
-/** Readings as `[minutes ago, percent]`, the oldest first. */
-type Readings = [number, number][];
-
-function recordOf([[ago, first], ...rest]: any, now?: Demand): Demand {
-  const last = rest.at(-1)?.[1] ?? first;
-  const unit = (now?.wanted ?? last) / last;
-  const reading = (percent: number) => ({ wanted: percent * unit, wantedInAll: percent * unit });
-  const start: Demand = { pool: 'general', since: NOW - ago * MINUTE, ...reading(first), level: 0, left: [] };
-  return (rest as Readings).reduce(
-    (all, [at, percent]) => withReading(all, reading(percent), NOW - at * MINUTE),
-    start,
-  );
-}
-
-/** From `from` to `to` percent in 20 even steps, which end `ended` minutes ago. */
-function slope(from: number, to: number, minutes: number, ended = 0): Readings {
-  return Array.from({ length: 21 }, (_, i) => [ended + (minutes * (20 - i)) / 20, from + ((to - from) * i) / 20]);
-}
 
 describe('the record of demand', () => {
   it.each<[string, Readings, boolean]>([
@@ -128,23 +109,6 @@ describe('the record of demand', () => {
   });
 });
 
-/** Nodes of 4 cores, each with this many pods of a tenth of a core, and a pool whose demand has moved so. */
-function pool(loads: number[], readings: Readings, more: any = {}) {
-  const spec = podSpec({ requests: { cpu: 100, memory: 400 * 2 ** 20 } });
-  const nodes = loads.map((_, i) => node(`n${i}`));
-  const pods = loads.flatMap((count, i) =>
-    Array.from({ length: count }, (_, j) => pod(`p${i}-${j}`, `n${i}`, { spec })),
-  );
-  const fields = { nodes, pods, catalog: [offering(4)], ...more };
-  const [now] = new Cluster(scene({ ...fields, facts: { ...NO_FACTS, demand: [] } })).demand.values();
-  return scene({ ...fields, facts: { ...NO_FACTS, demand: [recordOf(readings, now)], ...more.facts } });
-}
-
-const removed = (input: any) => planNext(input).commands.flatMap(({ sources }) => sources.map(({ name }) => name));
-const STILL: Readings = [[60, 100]];
-const FALLING = slope(120, 100, 120);
-const RISING = slope(80, 100, 120);
-
 describe('a pool whose demand moves', () => {
   const nearlyFull = Array(12).fill(36);
 
@@ -152,18 +116,16 @@ describe('a pool whose demand moves', () => {
     ['at rest, a nearly full node', nearlyFull, STILL, 1],
     ['a day after a fall, the same', nearlyFull, slope(120, 100, 120, 24 * 60), 1],
     ['while it falls, no such node', nearlyFull, FALLING, 0],
-    ['while it falls, a half-empty one', [20, ...Array(11).fill(38)], FALLING, 1],
-    ['while it rises, no half-empty one', [20, ...Array(11).fill(38)], RISING, 0],
+    ['while it falls, one that is two thirds empty', [15, ...Array(11).fill(38)], FALLING, 1],
+    ['while it rises, no such node', [15, ...Array(11).fill(38)], RISING, 0],
     ['while it rises, a nearly empty one', [3, 38, 38, 38], RISING, 1],
   ])('loses, %s', (_, loads, readings, count) => {
     expect(removed(pool(loads, readings))).toHaveLength(count);
   });
 
-  it('asks more of an eviction under Balanced, but less the more of the pool stands idle', () => {
-    const balanced = { pool: { policy: 'Balanced' } };
-    expect(removed(pool([22, ...Array(11).fill(38)], FALLING))).toEqual(['n0']);
-    expect(removed(pool([22, ...Array(11).fill(38)], FALLING, balanced))).toEqual([]);
-    expect(removed(pool(Array(12).fill(22), FALLING, balanced))).not.toEqual([]);
+  it('asks less of an eviction the more of the pool stands idle', () => {
+    expect(removed(pool([22, ...Array(11).fill(38)], FALLING))).toEqual([]);
+    expect(removed(pool(Array(12).fill(22), FALLING))).not.toEqual([]);
   });
 
   it('watches a full pool that it has only just seen, and no wasteful one', () => {
@@ -173,6 +135,11 @@ describe('a pool whose demand moves', () => {
       return removed({ ...input, facts: { ...NO_FACTS, demand } }).length;
     };
     expect([firstSeen(nearlyFull, 1), firstSeen(nearlyFull, 2), firstSeen(Array(8).fill(30), 0)]).toEqual([0, 1, 2]);
+  });
+
+  it('takes a pool for full where either resource is', () => {
+    const input = pool(nearlyFull, STILL, { spec: { requests: { cpu: 100, memory: 2 ** 20 } } });
+    expect(planNext({ ...input, facts: { ...NO_FACTS, demand: [] } }).demand).toMatchObject([{ wasFull: true }]);
   });
 
   it('says why a saving is not taken', () => {
