@@ -26,6 +26,7 @@ const launch = z.object({
   took: amounts,
   left: z.number(),
   beyond: z.number(),
+  isAhead: z.boolean().optional(),
 });
 
 /** A worker drops the fields that it does not know. So any change needs a new version, and a step from the old. */

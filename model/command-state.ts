@@ -214,7 +214,11 @@ export function outcomeOf(state: CommandState): Outcome {
   const inOrder = state.launches.toSorted((a, b) => (a.name < b.name ? -1 : 1));
   const launched = inOrder.flatMap(({ option, node }) => (node === undefined ? [] : { ...option, node }));
   const isComplete =
-    method === 'part' ? state.refusals.length === 0 : sources.length > 0 && deleted.length === sources.length;
+    method === 'part'
+      ? state.refusals.length === 0
+      : method === 'ahead'
+        ? launched.length > 0 && state.refusals.length === 0
+        : sources.length > 0 && deleted.length === sources.length;
   const cost = (machines: readonly { price: number }[]): number => machines.reduce((sum, { price }) => sum + price, 0);
   return {
     result: isComplete ? 'completed' : deleted.length > 0 ? 'partial' : 'undone',

@@ -5,11 +5,12 @@ import type { RollPart } from './roll.js';
 
 // Everything here crosses workflow histories, so it is plain JSON.
 
-export type DisruptionReason = (typeof BUDGET_REASONS)[number];
+/** `Growth` disrupts nothing, so no budget names it. */
+export type DisruptionReason = (typeof BUDGET_REASONS)[number] | 'Growth';
 
-/** A `part` moves some of a node's pods, and leaves the node to a later command. */
+/** A `part` moves some of a node's pods, and leaves the node to a later command. `ahead` only launches a node. */
 export type Method =
-  'roll' | 'part' | 'emptiness' | 'multi-node' | 'single-node' | 'drift' | 'expiry' | 'repair' | 'manual';
+  'roll' | 'part' | 'ahead' | 'emptiness' | 'multi-node' | 'single-node' | 'drift' | 'expiry' | 'repair' | 'manual';
 
 export interface Source extends NodeRef {
   readonly pool: string;
@@ -87,6 +88,11 @@ export interface RunningCommand extends Command {
   readonly hasEvicted?: boolean;
 }
 
+/** The pools that it takes nodes from, or else the one that it only adds to. */
+export function poolNamesOf({ sources, replacements }: Pick<Command, 'sources' | 'replacements'>): string[] {
+  return [...new Set((sources.length > 0 ? sources : replacements).map(({ pool }) => pool))];
+}
+
 /** As the controller makes them. No other machine's name begins with one. */
 export function isCommandId(id: string): boolean {
   return /^ebb-[0-9a-f]{12}$/.test(id);
@@ -115,8 +121,11 @@ export function formatPrice(price: number): string {
 /** Such as "replace 3 nodes with 1, saves 0.42/h". */
 export function summarize({ method, sources, replacements, moves, savings }: Command): string {
   if (method === 'part') return `move ${moves.length} of the pods of 1 node, which goes later`;
-  const action = replacements.length
-    ? `replace ${nodes(sources.length)} with ${replacements.length}`
-    : `remove ${nodes(sources.length)}`;
+  const action =
+    method === 'ahead'
+      ? `launch ${nodes(replacements.length)} ahead of demand`
+      : replacements.length
+        ? `replace ${nodes(sources.length)} with ${replacements.length}`
+        : `remove ${nodes(sources.length)}`;
   return `${action}, ${savings < 0 ? 'costs' : 'saves'} ${formatPrice(Math.abs(savings))}/h`;
 }

@@ -12,6 +12,7 @@ import { Cluster } from './cluster/cluster.js';
 import { needsDriftRoll } from './cluster/drift.js';
 import type { PlanInput, PlanOptions } from './cluster/input.js';
 import { planRoll, takeBack } from './roll/rolls.js';
+import { launchesAhead } from './round/ahead.js';
 import { nextPart } from './round/parts.js';
 import { Round } from './round/round.js';
 import { createSearch, planRound } from './search/searches.js';
@@ -114,7 +115,7 @@ export function planNext(input: PlanInput, options: PlanOptions = {}): NextStep 
     candidates.some(({ blockers }) => blockers.some(({ until }) => until !== undefined));
   return {
     // It was planned apart from the round, so the two may count on the same room.
-    commands: undoing ? [undoing] : round.commands,
+    commands: undoing ? [undoing] : [...round.commands, ...launchesAhead(round)],
     rolls: outlooks.map((outlook) => ({ ...outlook, isTakingBack: outlook.id === undoing?.roll?.id })),
     drifted: cluster.pools.flatMap((pool) =>
       needsDriftRoll(cluster, pool) && !rolls.some((roll) => roll.pool === pool.name) ? pool.name : [],

@@ -33,7 +33,7 @@ export async function admit(attempt: Attempt, { byController }: { byController: 
     launchTimeout: config.launchTimeout,
     drainTimeout: config.drain.timeout,
     removalTimeout: config.traits.removalTimeout,
-    waitForJobs: Math.max(...pools.map((pool) => pool.waitForJobs ?? 0)),
+    waitForJobs: Math.max(0, ...pools.map((pool) => pool.waitForJobs ?? 0)),
     approvalTimeout: approvals.length > 0 ? Math.min(...approvals) : undefined,
     cordon: pools.some((pool) => pool.cordon),
     hookDelays: { beforeDrain: config.hooks.beforeDrain?.maxDelay, beforeDelete: config.hooks.beforeDelete?.maxDelay },

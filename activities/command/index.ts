@@ -84,7 +84,7 @@ function activityOf(context: ActivityContext, lock: DrainLock, step: Implementat
       events: [],
     });
     if (command.id !== workflowExecution?.workflowId) return notAdmitted("the command's ID is not the workflow's");
-    if (!command.sources?.length) return notAdmitted('the command names no node');
+    if (!command.sources?.length && command.method !== 'ahead') return notAdmitted('the command names no node');
 
     const signal = cancellationSignal();
     setMaxListeners(0, signal);

@@ -19,6 +19,8 @@ export interface Launch {
   readonly left: number;
   /** What `left` was at first. */
   readonly beyond: number;
+  /** Ebbtide launched it ahead of demand. */
+  readonly isAhead?: boolean;
 }
 
 /** What has been counted: these, and everything up to `horizon`. */

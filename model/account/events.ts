@@ -35,9 +35,12 @@ export interface CommandRecorded {
   /** It replaced nodes that a cluster without consolidation would have replaced too. */
   readonly renews: boolean;
   readonly sources: readonly string[];
+  readonly deleted: readonly string[];
   /** By pool: the deleted nodes' price less that of the replacements that stay. */
   readonly savings: readonly (readonly [pool: string, amount: number])[];
   readonly launches: readonly OwnLaunch[];
+  /** Nodes that it launched ahead of demand. They are growth, so they count as someone else's and not as `launches`. */
+  readonly ahead: readonly string[];
 }
 
 export interface PoolCost {

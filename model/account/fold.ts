@@ -17,6 +17,8 @@ import { DUST, largest, type Row, sumRows } from './series.js';
 
 /** Launches and records are remembered one by one for this long, and up to this number of each. */
 const REMEMBERED = { for: 12 * HOUR, most: 600 };
+/** A node that was launched ahead of demand and goes this soon is taken to have been a wrong guess. */
+const UNNEEDED_WITHIN = 2 * HOUR;
 const MOST_NAMESPACES = { account: 500, estimate: 100 };
 
 /** The account is the fold of this. An event that has been counted changes nothing, so any may be told again. */
@@ -92,7 +94,12 @@ function recorded(account: Account, command: CommandRecorded): Account {
   const own = account.launches.entries.filter(isOwn);
   // The command's saving is net of its replacements, which until now were taken for someone else's.
   const before = own.reduce((total, { took }) => plus(total, took), savingsNow(account));
-  let savings = plus(before, command.savings);
+  // The baseline never had such a node, so its removal gives back only what its launch cancelled.
+  const unneeded = account.launches.entries.filter(
+    ({ isAhead, node, at }) => isAhead && command.deleted.includes(node) && command.at - at < UNNEEDED_WITHIN,
+  );
+  const wasted = ({ pool = command.savings[0]?.[0] ?? '', left }: Launch): Amounts => [[pool, left]];
+  let savings = plus(plus(before, command.savings), unneeded.flatMap(wasted), -1);
   // A dearer renewal uses up savings as growth does, but is no loss against a cluster that would have needed it too.
   if (command.renews && sum(command.savings) < 0) {
     const [pool] = command.savings[0] ?? [];
@@ -101,6 +108,7 @@ function recorded(account: Account, command: CommandRecorded): Account {
 
   const entries = account.launches.entries.map((entry): Launch => {
     if (isOwn(entry)) return { ...entry, took: [], left: 0, beyond: 0 };
+    if (command.ahead.includes(entry.node)) return { ...entry, isAhead: true };
     if (entry.at < command.closedAt || command.sources.includes(entry.node)) return entry;
     // It came while the sources were closed, when there was not yet a saving for it to cancel.
     const after = cancel(savings, entry);
@@ -108,8 +116,12 @@ function recorded(account: Account, command: CommandRecorded): Account {
     return after.launch;
   });
   const record = { name: command.record, at: command.storedAt };
+  const charged = unneeded.reduce(
+    (soFar, entry) => takeBack(soFar, wasted(entry), { from: entry.at, to: command.at }),
+    account,
+  );
   return {
-    ...withoutOverlap(account, command, own),
+    ...withoutOverlap(charged, command, own),
     savings,
     priceLevel: 1,
     launches: { ...account.launches, entries },

@@ -18,6 +18,7 @@ const eventSchema = z.object({
   createdAt: z.number().optional(),
   launch: z.string().optional(),
   option: z.object({ price: z.number() }).optional(),
+  command: z.object({ replacements: z.array(z.object({ pool: z.string() })) }).optional(),
 });
 
 type Log = readonly z.output<typeof eventSchema>[];
@@ -36,6 +37,7 @@ export function eventsOfRecord({ name, storedAt, record }: StoredRecord): Accoun
   const marks = log.filter((event) => event.type === 'NodeMarked');
   const deleted = record.nodes.filter((node) => node.deleted);
   const launches = launchesOf(record, log);
+  const ahead = record.method === 'ahead' ? record.launched.map(({ node }) => node) : [];
 
   const sources = deleted.map(({ name: node, uid, pool, price }): NodeLaunched => {
     // A node of unknown age may have been launched just before: that cancels the most.
@@ -56,13 +58,16 @@ export function eventsOfRecord({ name, storedAt, record }: StoredRecord): Accoun
     closedAt: Math.min(marks[0] ? timeOf(marks[0]) : startedAt, deletedAt),
     renews: RENEWALS.includes(record.reason),
     sources: record.nodes.map((node) => node.name),
-    savings: savingsOf(record),
-    launches,
+    deleted: deleted.map((node) => node.name),
+    savings: savingsOf(record, log),
+    launches: launches.filter(({ node = '' }) => !ahead.includes(node)),
+    ahead,
   };
   return [...sources, ...replacements, recorded];
 }
 
-function savingsOf({ nodes, savings, events = [] }: AuditRecord): CommandRecorded['savings'] {
+function savingsOf({ method, nodes, savings, events = [] }: AuditRecord, log: Log): CommandRecorded['savings'] {
+  if (method === 'ahead') return (log[0]?.command?.replacements ?? []).map(({ pool }) => [pool, 0]);
   // The account takes off the whole of each node that someone else launched, so not the successors' part of it too.
   const reductions = events.flatMap((event) => reductionSchema.safeParse(event).data?.by ?? []);
   const net = savings.real + (reductions.at(-1) ?? 0);

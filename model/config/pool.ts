@@ -36,6 +36,12 @@ const settings = z.strictObject({
   headroomPercent: percent
     .lt(100)
     .describe("The share of the pool's CPU and memory that stays unrequested, whichever pool is being consolidated."),
+  launchAhead: z
+    .boolean()
+    .describe(
+      'While the pool grows, launches one well-sized node just before its room runs out, so that the provisioner ' +
+        'launches fewer small ones. It is true for a NodePool.',
+    ),
   maxNodesPerCommand: z.int().positive().describe('The most nodes that one command may remove.'),
   maxPodsPerReplacement: z
     .int()
@@ -96,6 +102,7 @@ export const POOL_DEFAULTS: PoolSettings = {
   minSavings: 0,
   minSavingsPercent: 0,
   headroomPercent: 0,
+  launchAhead: false,
   maxNodesPerCommand: Number.POSITIVE_INFINITY,
   maxPodsPerReplacement: Number.POSITIVE_INFINITY,
   mixCapacityTypes: false,

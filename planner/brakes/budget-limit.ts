@@ -26,7 +26,7 @@ function nodesOf({ nodes }: Budget, size: number): number {
 function activeBudgets({ pool, reason, size, now }: BudgetQuestion): { nodes: number; until: number }[] {
   return pool.budgets.flatMap((budget) => {
     const [nodes, until] = [nodesOf(budget, size), activeUntil(budget, now)];
-    return until !== undefined && (budget.reasons?.includes(reason) ?? true) ? [{ nodes, until }] : [];
+    return until !== undefined && (budget.reasons?.some((each) => each === reason) ?? true) ? [{ nodes, until }] : [];
   });
 }
 

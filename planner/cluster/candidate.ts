@@ -1,7 +1,7 @@
 import { usersDeletionCost } from '../../model/churn.js';
 import type { Demand } from '../../model/demand.js';
 import { formatDuration, formatTime, SECOND } from '../../model/duration.js';
-import { isPlaceholder } from '../../model/marks.js';
+import { isPlaceholder, LAUNCHED_BY } from '../../model/marks.js';
 import { conditionOf, isReady, type Node } from '../../model/node.js';
 import { belongsToNode, isTerminating, keyOf, type Pod, runsOnce } from '../../model/pod.js';
 import type { Member, Pool } from '../../model/pool.js';
@@ -10,7 +10,7 @@ import type { Refusal } from '../../model/refusal.js';
 import { KARPENTER_DISRUPTION_COST } from '../../model/well-known.js';
 import type { Pdb } from '../../model/workload.js';
 import type { Stopped } from '../brakes/brakes.js';
-import { SETTLING_TIME, settlesAt } from '../demand/trend.js';
+import { isGrowing, LONGEST_LULL, SETTLING_TIME, settlesAt } from '../demand/trend.js';
 import type { AllowanceTracker, Debit } from '../drainability/allowances.js';
 import type { Judge } from '../drainability/judge.js';
 import { nodeOptOuts } from '../drainability/opt-outs.js';
@@ -148,6 +148,15 @@ function policyBlockers(
     const message = `it joined, or a pod came or went, within the last ${formatDuration(pool.consolidateAfter)}`;
     if (quietAt > input.now) add('TooRecent', message, formatTime(quietAt));
   }
+  const neededUntil = node.createdAt + LONGEST_LULL;
+  if (
+    pool.launchAhead &&
+    LAUNCHED_BY in node.labels &&
+    neededUntil > input.now &&
+    demand &&
+    isGrowing(demand, input.now)
+  )
+    add('TooRecent', `Ebbtide has just launched it, and pool ${pool.name} is growing`, formatTime(neededUntil));
   const roll = input.facts?.rolls?.find((each) => each.pool === pool.name && each.state !== 'cancelled');
   if (roll) add('Rolling', `pool ${pool.name} is in ${roll.id}`);
   if (pool.policy === 'WhenEmpty' && load.pods > 0)

@@ -49,7 +49,8 @@ function choiceFor(
   { launch, pods }: Omit<Order, 'maxPrice'>,
   planned: Replacement,
 ): Launchable[] {
-  if (launch.capacityType !== 'spot') return [launch];
+  // With no pods to hold, the cloud would take the smallest type.
+  if (launch.capacityType !== 'spot' || command.method === 'ahead') return [launch];
   const { reason, savings, replacements } = command;
   const slack = reason === 'Underutilized' ? savings / replacements.length : Number.POSITIVE_INFINITY;
   const bounds = new Bounds(cluster);

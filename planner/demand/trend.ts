@@ -14,7 +14,7 @@ const DIP = 2;
 /** Anything quicker is one jump, seen over a few passes. */
 const SHORTEST_GROWTH = 20 * SECOND;
 /** A pool that has not risen for this long has stopped growing, however long it grew. */
-const LONGEST_LULL = HOUR;
+export const LONGEST_LULL = HOUR;
 
 export function isCalm({ level, left }: Demand, now: number): boolean {
   return left.every(([other, at]) => at <= now - SETTLING_TIME || Math.abs(other - Math.round(level)) < JUMP);
@@ -34,6 +34,16 @@ export function isGrowing({ level, left }: Demand, now: number): boolean {
   const [began, rose] = [lower.find(([other]) => other === lowest)?.[1] ?? 0, lower[0]?.[1] ?? 0];
   const took = rose - began;
   return top - lowest >= RISE && took >= SHORTEST_GROWTH && now - rose < Math.min(took, LONGEST_LULL);
+}
+
+/** The share by which it grows in a millisecond, at the pace of its last few levels. */
+export function growthRate({ level, left }: Demand, now: number): number {
+  const [from = level, at = 0] =
+    left
+      .filter(([other]) => other < Math.round(level))
+      .slice(0, RISE)
+      .at(-1) ?? [];
+  return (level - from) / 100 / Math.max(SHORTEST_GROWTH, now - at);
 }
 
 /**

@@ -66,6 +66,8 @@ export function karpenterOrigin({ fleet, nodes: allNodes }: Snapshot, config: Co
         ...settings,
         nodeClass,
         mixCapacityTypes,
+        // Karpenter launches the cheapest node for the pods that wait just then.
+        launchAhead: true,
         members,
         ...OF_ANY_POOL,
         replaceDrifted: driftIsOurs,

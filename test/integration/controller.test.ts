@@ -14,6 +14,7 @@ import {
 } from '../harness/controller.js';
 import { deployment, node, pod, pool, useStack, type WorkerProcess, waitFor } from '../harness/index.js';
 import { CHURN_POOLS, churnEndTest, churnTests } from './controller/churn.js';
+import { GROWING_POOL, growthTest } from './controller/growth.js';
 import { notificationTest, Receiver } from './controller/notifications.js';
 
 const stack = useStack({ temporal: true });
@@ -46,6 +47,7 @@ beforeAll(async () => {
       pool('floor', { minNodes: 1, instanceTypes: [] }),
       pool('protected'),
       ...CHURN_POOLS,
+      GROWING_POOL,
       pool('patient', { unneededTime: '6s' }),
       pool('closed', { budgets: [{ nodes: 0 }] }),
       pool('approved', { requireApproval: true }),
@@ -60,6 +62,7 @@ beforeAll(async () => {
 
 describe.concurrent('a worker', () => {
   churnTests(stack, () => controller);
+  growthTest(stack);
 
   test('consolidates a pool, and tells of it in status, logs, metrics and search attributes', async () => {
     const { cluster, ebbtide, temporal } = stack;

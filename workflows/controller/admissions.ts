@@ -11,7 +11,7 @@ import {
 import { Mutex } from 'async-mutex';
 import type { ControllerActivities } from '../../activities/controller/index.js';
 import type { RollAdmission } from '../../activities/controller/rolls.js';
-import { type Command, formatPrice, summarize } from '../../model/command.js';
+import { type Command, formatPrice, poolNamesOf, summarize } from '../../model/command.js';
 import type { ManualRequest, PassPlan } from '../../model/controller.js';
 import type { ControllerHappening } from '../../model/controller-events.js';
 import { MINUTE } from '../../model/duration.js';
@@ -145,7 +145,8 @@ function describe({ reason, method, sources, replacements, moves }: Command): st
   return [`${reason} (${method}). Pods to move: ${moves.length}.`, '', ...lines.slice(0, 40), ...more].join('\n');
 }
 
-function attributesOf({ reason, sources }: Command): SearchAttributePair[] {
+function attributesOf(command: Command): SearchAttributePair[] {
+  const { reason, sources } = command;
   const fitting = (values: string[]): string[] => {
     let bytes = 0;
     return [...new Set(values)].filter((value) => {
@@ -155,7 +156,7 @@ function attributesOf({ reason, sources }: Command): SearchAttributePair[] {
   };
   return [
     { key: SEARCH_KEYS.node, value: fitting(sources.map(({ name }) => name)) },
-    { key: SEARCH_KEYS.pool, value: fitting(sources.map(({ pool }) => pool)) },
+    { key: SEARCH_KEYS.pool, value: fitting(poolNamesOf(command)) },
     { key: SEARCH_KEYS.reason, value: reason },
   ];
 }

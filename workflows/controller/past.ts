@@ -1,4 +1,4 @@
-import type { Outcome } from '../../model/command.js';
+import { type Outcome, poolNamesOf } from '../../model/command.js';
 import { HOUR, MINUTE } from '../../model/duration.js';
 import {
   type BackOff,
@@ -61,7 +61,7 @@ export function withBreakersReset(past: Past): Past {
 
 export function afterOutcome(past: Past, ending: Ending): Past {
   const blame = blameFor(ending.outcome);
-  const names = new Set(ending.running.command.sources.map(({ pool }) => pool));
+  const names = new Set(poolNamesOf(ending.running.command));
   const added = [...names].flatMap((name) =>
     past.pools.some((pool) => pool.name === name) ? [] : { name, failures: 0 },
   );

@@ -51,7 +51,7 @@ function sentenceOf({ result, refusals: [first], savings }: Outcome): string {
 
 /** Runs after every command, and cannot be cancelled. */
 export async function conclude(run: Run): Promise<Outcome> {
-  if (run.hasReached('mark')) await cleanUp(run);
+  if (run.hasReached('mark') || run.hasReached('launch')) await cleanUp(run);
   const outcome = outcomeOf(run.state);
   run.note({ type: 'CommandEnded', outcome });
   run.describe(sentenceOf(outcome));

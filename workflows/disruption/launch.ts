@@ -32,8 +32,8 @@ async function launchOne(run: Run, planned: Replacement, index: number): Promise
       );
       return await run.report();
     } catch (error) {
-      // Any other refusal but these two is about the option, and the next may pass.
-      if (!(error instanceof Refused) || isRefusal(error, 'MarkRemoved', 'NodeGone')) throw error;
+      // Any other refusal but these is about the option, and the next may pass.
+      if (!(error instanceof Refused) || isRefusal(error, 'MarkRemoved', 'NodeGone', 'Paused')) throw error;
       failures.push(...error.refusals);
       // What one pool may not launch says nothing of the offering.
       const shortage = isRefusal(error, 'SpotUnavailable');

@@ -142,7 +142,8 @@ export class Run {
       try {
         return await work();
       } catch (error) {
-        if (!isRefusal(error, 'Paused')) throw error;
+        // A launch ahead of demand would be stale by the end of the pause.
+        if (!isRefusal(error, 'Paused') || this.command.method === 'ahead') throw error;
         const [detail, since] = [this.detail, Date.now()];
         this.note({ type: 'CommandPaused', message: messageOf(error) });
         this.describe(messageOf(error));

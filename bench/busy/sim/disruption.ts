@@ -61,22 +61,26 @@ export class Disruption {
 
   *run(): Process {
     try {
-      this.mark();
-      this.enter('sleep');
-      yield this.worker.options.config.validationTTL;
-      this.enter('revalidate');
-      while ((yield* this.outlastingTurnover('start')).length > 0) yield* this.awaitJobs();
-      yield* this.launch();
-      this.enter('reserve');
-      if (this.replacements.length > 0) yield* this.outlastingTurnover('launched');
-      yield* this.drain();
-      yield* this.delete();
+      yield* this.state.command.method === 'ahead' ? this.launch() : this.remove();
     } catch (error) {
       if (!(error instanceof Refused)) throw error;
       this.note({ type: 'CommandRefused', refusals: error.refusals });
       this.undo();
     }
     this.note({ type: 'CommandEnded', outcome: outcomeOf(this.state) });
+  }
+
+  private *remove(): Process {
+    this.mark();
+    this.enter('sleep');
+    yield this.worker.options.config.validationTTL;
+    this.enter('revalidate');
+    while ((yield* this.outlastingTurnover('start')).length > 0) yield* this.awaitJobs();
+    yield* this.launch();
+    this.enter('reserve');
+    if (this.replacements.length > 0) yield* this.outlastingTurnover('launched');
+    yield* this.drain();
+    yield* this.delete();
   }
 
   private mark(): void {

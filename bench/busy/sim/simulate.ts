@@ -56,7 +56,7 @@ export function simulate(scenario: Scenario): Run {
   const { pace } = traffic;
   // As beside Karpenter, which would launch a node rather than bend a preference.
   const defaults = { provider: 'simulated', softTaints: false };
-  const pools = [{ ...POOL, zones: ZONES, ...scenario.pool }];
+  const pools = [{ ...POOL, zones: ZONES, launchAhead: true, ...scenario.pool }];
   const config = configSchema.parse({ ...defaults, pools, ...scenario.settings });
 
   const clock = new Clock(START - 4 * (pace.boot + pace.startup));

@@ -5,13 +5,18 @@ import type { Command } from '../../../model/command.js';
 import type { Config } from '../../../model/config/config.js';
 import type { SoftTaintChanges } from '../../../model/controller.js';
 import { type ControllerHappening, learnedAt } from '../../../model/controller-events.js';
+import { MINUTE } from '../../../model/duration.js';
 import type { CommandEvent } from '../../../model/events.js';
 import { CANDIDATE_TAINT } from '../../../model/marks.js';
 import type { Memory } from '../../../model/memory.js';
 import { type LoggedMove, MOVE_LOG } from '../../../model/move-log.js';
+import { Cluster } from '../../../planner/cluster/cluster.js';
 import type { PlanInput } from '../../../planner/cluster/input.js';
+import { isGrowing } from '../../../planner/demand/trend.js';
 import { settledMoves } from '../../../planner/drainability/move-log.js';
 import { planNext } from '../../../planner/next.js';
+import { launchesAhead } from '../../../planner/round/ahead.js';
+import { Round } from '../../../planner/round/round.js';
 import { resolvePools } from '../../../providers/pools.js';
 import { apply } from '../../../workflows/controller/apply.js';
 import { EMPTY_MEMORY } from '../../../workflows/controller/migrations.js';
@@ -23,6 +28,9 @@ import { Disruption } from './disruption.js';
 import { CATALOG } from './records.js';
 import type { Tenants } from './tenants.js';
 import type { World } from './world.js';
+
+/** From a new pod to the next look at whether the pool needs a node ahead of demand. */
+const LOOK_AHEAD = MINUTE;
 
 export interface WorkerOptions {
   readonly config: Config;
@@ -49,6 +57,9 @@ export class Worker {
   ) {
     this.churner = new Churner(world, options.churn);
     this.wake = world.clock.debounced(0, () => this.pass());
+    if (options.gap <= options.config.interval) return;
+    const lookAhead = world.clock.debounced(LOOK_AHEAD, () => this.lookAhead());
+    world.watchers.push((replica) => replica && !replica.machine && lookAhead());
   }
 
   *run(): Process {
@@ -87,6 +98,14 @@ export class Worker {
     for (const command of stillSound(plan.commands, then, this.memory)) this.start(namingWorkloads(snapshot)(command));
     this.stamp(plan.softTaints);
     this.churner.apply(next.churn, Math.ceil(this.options.gap / config.interval));
+  }
+
+  /** Room runs out between passes that are minutes apart, and this part of one is cheap. */
+  private lookAhead(): void {
+    const { now } = this.world.clock;
+    if (!this.memory.demand.some((demand) => isGrowing(demand, now))) return;
+    const cluster = new Cluster({ ...this.input(), facts: factsOf(this.memory, now) });
+    for (const command of launchesAhead(new Round(cluster))) this.start(command);
   }
 
   private start(command: Command): void {

@@ -61,7 +61,7 @@ export class Books {
   }
 
   /** Marks the nodes. Each later step notes what a command's activity would. */
-  begin(names: string[], reason = 'Underutilized') {
+  begin(names: string[], reason = 'Underutilized', more = {}) {
     const id = `ebb-${++this.serial}`;
     const nodes = names.map((name) => this.nodes.find((each) => each.name === name)!);
     const sources = nodes.map(({ name, uid, labels, allocatable }) => ({
@@ -75,7 +75,7 @@ export class Books {
     note({
       type: 'CommandAdmitted',
       id,
-      command: { reason, method: 'manual', sources, replacements: [], moves: [], savings: 0 },
+      command: { reason, method: 'manual', sources, replacements: [], moves: [], savings: 0, ...more },
     });
     for (const { name, createdAt } of nodes) note({ type: 'NodeMarked', node: name, createdAt });
     const end = () => {
@@ -106,6 +106,12 @@ export class Books {
         end();
       },
     };
+  }
+
+  launchAhead(name: string, cores = 4): void {
+    const command = this.begin([], 'Growth', { method: 'ahead', replacements: [{ pool: 'general' }] });
+    command.replace(name, cores);
+    command.end();
   }
 
   /** A whole command, in no time. */

@@ -281,3 +281,28 @@ describe('the report', () => {
     });
   });
 });
+
+describe('a node that is launched ahead of demand', () => {
+  test('cancels the saving as any growth does, down to zero', () => {
+    const books = new Books('a', 'b');
+    books.remove('a');
+    books.wait(60);
+    books.launchAhead('small', 2);
+    expect(books.report().perHour).toBe(0.1);
+    books.launchAhead('large', 8);
+    books.wait(60);
+    expect(books.report()).toMatchObject({ perHour: 0, toDate: near(0.2) });
+  });
+
+  test.each([
+    ['soon, it was a loss and no saving', 60, { perHour: 0.2, toDate: near(-0.2) }],
+    ['after hours, the baseline would have needed it too', 180, { perHour: 0.4, toDate: near(0) }],
+  ])('and goes again %s', (_, minutes, expected) => {
+    const books = new Books('a', 'b');
+    books.remove('a');
+    books.launchAhead('guess', 8);
+    books.wait(minutes);
+    books.remove('guess');
+    expect(books.report()).toMatchObject(expected);
+  });
+});
