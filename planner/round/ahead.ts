@@ -15,7 +15,7 @@ import { SpotMix } from './spot-mix.js';
 // growing pool is about to run out of room, one well-shaped node is launched before the provisioner has to act.
 
 /** How much further the pool is expected to grow, as a share of its demand. It sets the size of the node. */
-const HORIZON = 0.4;
+const HORIZON = 0.3;
 /** The newest of a pool's pods stand for those to come. */
 const SAMPLE = { share: 0.3, least: 30, most: 200 };
 /** Unless nearly all of them could use the node, it is the provisioner that knows what they need. */
