@@ -11,6 +11,8 @@ const WINDOW = 100;
 const PATIENCE = 300;
 /** A node with room for n pods of the grain's size is taken to cost this over n² more. */
 const WASTE = 2;
+/** A node that a commitment pays for still uses it up, and so counts for this share of its cost. */
+const PAID_FOR = 0.01;
 
 /** A layout of the nodes that pass `isKept`, and those that cost nothing, with no pod placed yet. */
 export function keepOnly(problem: Problem, isKept: (binType: BinType) => boolean): Packing {
@@ -181,7 +183,7 @@ function bestValue(packing: Packing, items: readonly Item[], effort: Effort): Bi
       }
     }
     effort.left -= items.length;
-    return bulk / binType.cost;
+    return bulk / Math.max(packing.covered?.costOf(binType) ?? binType.cost, PAID_FOR * binType.cost);
   };
 
   let [best, bestWorth] = [first.home, worthOf(first.home)];
