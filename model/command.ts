@@ -36,8 +36,10 @@ export interface Replacement extends LaunchOption {
   /** Its name within the plan, which moves refer to. The real node gets another. */
   readonly name: string;
   readonly pool: string;
-  /** What to try next if it cannot be launched, cheapest first. Each holds the same pods and still pays. */
+  /** What to try next if it cannot be launched, best first. Each holds the same pods and still pays. */
   readonly fallbacks: readonly LaunchOption[];
+  /** Spot types that would hold too much of the pool in its place, given what else is being launched. */
+  readonly crowded?: readonly string[];
 }
 
 export interface Move {

@@ -9,9 +9,8 @@ import type { PlanInput } from '../cluster/input.js';
 import { isOption, type Launchable, launchablesOf, totalRequests } from '../cluster/launchable.js';
 import { Prices } from '../cluster/prices.js';
 import { Sizes } from '../cluster/sizes.js';
-import { narrowness, type Order, spotChoice } from '../round/alternatives.js';
+import { highestPrice, narrowness, type Order, spotChoice } from '../round/alternatives.js';
 import { Bounds } from '../round/bounds.js';
-import { SpotMix } from '../round/spot-mix.js';
 
 /** An hour. Undefined where the catalog has no price for the node. */
 export function priceOfNode(
@@ -51,17 +50,12 @@ function choiceFor(
 ): Launchable[] {
   // With no pods to hold, the cloud would take the smallest type.
   if (launch.capacityType !== 'spot' || command.method === 'ahead') return [launch];
-  const { reason, savings, replacements } = command;
-  const slack = reason === 'Underutilized' ? savings / replacements.length : Number.POSITIVE_INFINITY;
+  const maxPrice = highestPrice(planned, { ...command, launches: command.replacements.length });
   const bounds = new Bounds(cluster);
-  const fitting = spotChoice(cluster, { launch, pods, maxPrice: planned.price + slack - 1e-9 }).filter(
+  const fitting = spotChoice(cluster, { launch, pods, maxPrice }).filter(
     (each) => each === launch || bounds.refusals({ sources: [], launches: [each] }).length === 0,
   );
-  const beside = replacements
-    .filter(({ name, pool }) => name !== planned.name && pool === planned.pool && !command.joined?.[name])
-    .flatMap((each) => cluster.launchables(launch.pool).find((one) => isOption(one, each))?.template ?? []);
-  const mix = new SpotMix(cluster, launch.pool, beside);
-  const spread = fitting.filter((each) => each === launch || !mix.isCrowdedBy(each));
+  const spread = fitting.filter((each) => each === launch || !planned.crowded?.includes(each.instanceType));
   return narrowness(spread) ? fitting : spread;
 }
 

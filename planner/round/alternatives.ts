@@ -1,7 +1,9 @@
+import type { Command, LaunchOption } from '../../model/command.js';
 import type { Pod } from '../../model/pod.js';
 import type { Refusal } from '../../model/refusal.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { hasRoomFor, isOption, type Launchable, totalRequests } from '../cluster/launchable.js';
+import { purposeOf } from './proposal.js';
 import type { Trial } from './trial.js';
 
 /** AWS passes no more than these on to EC2. */
@@ -14,14 +16,21 @@ export interface Order {
   readonly maxPrice: number;
 }
 
-/** A consolidation must still pay if every replacement comes at its highest price. */
+/** A consolidation must still pay if each of its `launches` comes at its highest price. */
+export function highestPrice(
+  { price }: LaunchOption,
+  { reason, savings, launches }: Pick<Command, 'reason' | 'savings'> & { readonly launches: number },
+): number {
+  return reason === 'Underutilized' ? price + savings / launches - 1e-9 : Number.POSITIVE_INFINITY;
+}
+
 export function ordersOf({ proposal, added, placements }: Trial, savings: number): Order[] {
-  const { launches = [], purpose } = proposal;
-  const slack = purpose ? Number.POSITIVE_INFINITY : savings / launches.length;
+  const { launches = [] } = proposal;
+  const terms = { reason: purposeOf(proposal).reason, savings, launches: launches.length };
   return launches.map((launch, index) => ({
     launch,
     pods: placements.filter(({ to }) => to === added[index]).map(({ pod }) => pod),
-    maxPrice: launch.price + slack - 1e-9,
+    maxPrice: highestPrice(launch, terms),
   }));
 }
 

@@ -4,17 +4,24 @@ import { keyOf } from '../../model/pod.js';
 import { tolerates } from '../../model/taint.js';
 import type { Candidate } from '../cluster/candidate.js';
 import type { Cluster } from '../cluster/cluster.js';
+import type { Launchable } from '../cluster/launchable.js';
 import type { Placement } from '../scheduling/placing/relocate.js';
 import { alternativesTo, type Order, ordersOf } from './alternatives.js';
 import { purposeOf } from './proposal.js';
+import { crowdedTypes } from './spot-mix.js';
 import type { Trial } from './trial.js';
 
 const MOST_FALLBACKS = 3;
 
-function fallbacksFor(cluster: Cluster, order: Order): LaunchOption[] {
+/** Cheapest first, but a type that would crowd the pool is the last resort. */
+function fallbacksFor(cluster: Cluster, order: Order, crowded: readonly string[]): LaunchOption[] {
   const fallbacks: LaunchOption[] = [];
-  for (const other of alternativesTo(cluster, order)) if (fallbacks.push(optionOf(other)) === MOST_FALLBACKS) break;
-  return fallbacks;
+  const lastResorts: LaunchOption[] = [];
+  for (const other of alternativesTo(cluster, order)) {
+    (crowded.includes(other.instanceType) ? lastResorts : fallbacks).push(optionOf(other));
+    if (fallbacks.length === MOST_FALLBACKS) break;
+  }
+  return [...fallbacks, ...lastResorts].slice(0, MOST_FALLBACKS);
 }
 
 /** Pending pods and awaited jobs are given room, but not moved. */
@@ -32,17 +39,24 @@ export function movesOf(cluster: Cluster, sources: readonly Candidate[], placeme
   });
 }
 
+/** `launched` are the replacements of the commands beside it. */
 export function commandOf(
   cluster: Cluster,
   trial: Trial,
-  { groups, savings }: Pick<Command, 'groups' | 'savings'>,
+  { groups, savings, launched }: Pick<Command, 'groups' | 'savings'> & { readonly launched: readonly Launchable[] },
 ): Command {
   const { proposal, added, placements } = trial;
-  const { sources } = proposal;
+  const { sources, launches = [] } = proposal;
   const replacements = ordersOf(trial, savings).map((order, index): Replacement => {
     const { launch } = order;
-    const fallbacks = fallbacksFor(cluster, order);
-    return { name: added[index]?.node.name ?? '', pool: launch.pool.name, ...optionOf(launch), fallbacks };
+    const crowded = crowdedTypes(cluster, launch, [...launched, ...launches.toSpliced(index, 1)]);
+    return {
+      name: added[index]?.node.name ?? '',
+      pool: launch.pool.name,
+      ...optionOf(launch),
+      fallbacks: fallbacksFor(cluster, order, crowded),
+      ...(crowded.length > 0 && { crowded }),
+    };
   });
   const awaits = sources.flatMap((source) => source.awaits.map(keyOf));
   const avoids = replacements.some(({ capacityType }) => capacityType === 'spot') ? cluster.facts.unavailable : [];

@@ -1,5 +1,6 @@
 import { rateLeft } from '../../model/brakes/rate-limit.js';
 import type { Command, DisruptionReason } from '../../model/command.js';
+import { isSpot } from '../../model/node.js';
 import type { Pool } from '../../model/pool.js';
 import { largestCommand } from '../../model/rate-limits.js';
 import { type Refusal, refused, type Verdict } from '../../model/refusal.js';
@@ -19,7 +20,7 @@ import { BudgetUse } from './budget-use.js';
 import { commandOf } from './command.js';
 import { launchRefusal, Policy } from './policy.js';
 import { type Proposal, poolsOf, purposeOf } from './proposal.js';
-import { diversified } from './spot-mix.js';
+import { diversified, rivalsOf } from './spot-mix.js';
 import { type Stage, type Trial, tryOut } from './trial.js';
 
 /** With the spread and affinity groups whose counts it changes, and those that its pods are in. */
@@ -174,8 +175,25 @@ export class Round implements Stage {
     );
   }
 
-  /** Where another spot type costs little more, that is launched in place of one that would crowd its pool. */
+  /** A spot node that spreads its pool stays, as long as one of the largest type can go instead. */
   private check(proposal: Proposal): Verdict<Checked> {
+    const { layout } = this.cluster;
+    const before = layout.checkpoint();
+    const verdict = this.checkDiversified(proposal);
+    if (!verdict.ok || proposal.purpose || !proposal.sources.some(({ node }) => isSpot(node))) return verdict;
+    layout.rollback(before);
+    for (const rival of rivalsOf(this.cluster, verdict.proposal, this.bounds.launched)) {
+      const message = `node ${rival.node.name} should go first, since its type holds most of the pool's spot capacity`;
+      if (this.isReceiving(rival)) return refused({ code: 'InCommand', message });
+      const { ok } = this.checkAsItIs({ sources: [rival] });
+      layout.rollback(before);
+      if (ok) return refused({ code: 'SpotSpread', message });
+    }
+    return this.checkAsItIs(verdict.proposal);
+  }
+
+  /** Where another spot type costs little more, that is launched in place of one that would crowd its pool. */
+  private checkDiversified(proposal: Proposal): Verdict<Checked> {
     const { layout } = this.cluster;
     const before = layout.checkpoint();
     const plain = this.checkAsItIs(proposal);
@@ -223,7 +241,11 @@ export class Round implements Stage {
   private commit(trial: Checked): Command {
     const { proposal, added, placements, changed, touched } = trial;
     const { sources, launches = [] } = proposal;
-    const planned = commandOf(this.cluster, trial, { groups: changed, savings: this.billing.savingsOf(proposal) });
+    const planned = commandOf(this.cluster, trial, {
+      groups: changed,
+      savings: this.billing.savingsOf(proposal),
+      launched: this.bounds.launched,
+    });
     const unreachable = planned.reason === 'Unhealthy' && sources.some(({ node }) => isUnreachable(node));
     const command = unreachable ? { ...planned, unreachable } : planned;
     this.commands.push(command);

@@ -1,11 +1,12 @@
 import { instanceTypeOf, isSpot, type Node } from '../../model/node.js';
 import type { Pod } from '../../model/pod.js';
 import type { Pool } from '../../model/pool.js';
+import type { Candidate } from '../cluster/candidate.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { hasRoomFor, type Launchable, totalRequests } from '../cluster/launchable.js';
 import { memo } from '../memo.js';
 import type { Host } from '../scheduling/layout.js';
-import type { Proposal } from './proposal.js';
+import { type Proposal, poolsOf, totalPrice } from './proposal.js';
 import type { Trial } from './trial.js';
 
 // The cloud takes spot machines back a type at a time, so no type should hold more than half of a pool's.
@@ -14,6 +15,8 @@ const FEWEST_NODES = 4;
 const MOST_PREMIUM = 0.05;
 /** How many smaller nodes may stand in for one. */
 const MOST_PARTS = 4;
+/** How many nodes of the largest type are tried in place of one that spreads the pool. */
+const MOST_RIVALS = 3;
 
 /** A pool's spot cores, by instance type. */
 export class SpotMix {
@@ -23,12 +26,13 @@ export class SpotMix {
   /** Nodes that may yet become spot count too, since the first launches decide how the mix can end. */
   private readonly size: number;
 
-  /** As the layout stands, with `launched` nodes that are no members yet. */
-  constructor(cluster: Cluster, pool: Pool, launched: readonly Node[]) {
+  /** As the layout stands, with what has been `launched` and is no member yet, and without what is `leaving`. */
+  constructor(cluster: Cluster, pool: Pool, launched: readonly Launchable[], leaving: readonly Candidate[] = []) {
     const members = (each: Pool): Host[] =>
       [...cluster.state(each).members.keys()].flatMap((name) => cluster.layout.hosts.get(name) ?? []);
-    for (const { node, closed } of members(pool)) if (!closed) this.add(node);
-    for (const node of launched) this.add(node);
+    for (const host of members(pool))
+      if (!host.closed && !leaving.some((each) => each.host === host)) this.add(host.node);
+    for (const each of launched) if (each.pool === pool) this.add(each.template);
     this.size = cluster.pools.filter((each) => cluster.suppliersOf(each).includes(pool)).flatMap(members).length;
   }
 
@@ -38,6 +42,18 @@ export class SpotMix {
     this.cores.set(type, (this.cores.get(type) ?? 0) + cores);
     this.total += cores;
     this.nodes++;
+  }
+
+  /** The type that holds more than half, in a pool that is large enough for that to matter. */
+  dominant(): { type: string; share: number } | undefined {
+    const [type, cores = 0] = [...this.cores].find(([, cores]) => cores > this.total / 2) ?? [];
+    return type !== undefined && this.nodes >= FEWEST_NODES ? { type, share: cores / this.total } : undefined;
+  }
+
+  /** Whether the pool's spot capacity is the better spread for this spot node. */
+  isSpreadBy(node: Node): boolean {
+    const isLarge = Math.max(this.size, this.nodes) >= FEWEST_NODES;
+    return isLarge && (this.cores.get(instanceTypeOf(node)) ?? 0) <= this.total / 2;
   }
 
   /** The share that its type would hold. */
@@ -114,8 +130,7 @@ export function diversified(cluster: Cluster, trial: Trial, launched: readonly L
   for (const [index, launch] of planned.entries()) {
     if (launch.capacityType !== 'spot') continue;
     const { pool } = launch;
-    const others = launched.filter((each) => each.pool === pool).map(({ template }) => template);
-    const mix = memo(mixes, pool, () => new SpotMix(cluster, pool, others));
+    const mix = memo(mixes, pool, () => new SpotMix(cluster, pool, launched));
     const pods = placements.filter(({ to }) => to === added[index]).map(({ pod }) => pod);
     const chosen = (mix.isCrowdedBy(launch) && standInFor(cluster, mix, launch, pods)) || { launch, parts: [pods] };
     for (const [part, its] of chosen.parts.entries()) {
@@ -126,4 +141,49 @@ export function diversified(cluster: Cluster, trial: Trial, launched: readonly L
     }
   }
   return planned.every((launch, index) => launch === launches[index]) ? undefined : { ...proposal, launches, wishes };
+}
+
+/** The other types that would crowd the pool in place of this launch, beside what is `launched`. */
+export function crowdedTypes(cluster: Cluster, launch: Launchable, launched: readonly Launchable[]): string[] {
+  if (launch.capacityType !== 'spot') return [];
+  const mix = new SpotMix(cluster, launch.pool, launched);
+  const types = cluster
+    .launchables(launch.pool)
+    .flatMap((each) => (each.capacityType === 'spot' && mix.isCrowdedBy(each) ? each.instanceType : []));
+  return [...new Set(types)].filter((type) => type !== launch.instanceType);
+}
+
+/**
+ * What a search should take off a node's price for the spread that it gives. Otherwise it would swap each stand-in for the
+ * cheapest type again. Half of the pool at this premium makes the whole of it 5% dearer. No pod is moved to keep an
+ * empty node.
+ */
+export function spreadWorth(cluster: Cluster, launched: readonly Launchable[]): (candidate: Candidate) => number {
+  const mixes = new Map<Pool, SpotMix>();
+  const mixOf = (pool: Pool): SpotMix => memo(mixes, pool, () => new SpotMix(cluster, pool, launched));
+  return ({ node, pool, price, pods }) =>
+    pods.length > 0 && isSpot(node) && mixOf(pool).isSpreadBy(node) ? price - price / (1 + 2 * MOST_PREMIUM) : 0;
+}
+
+/**
+ * For a consolidation that would leave one type with more than half of its pool: nodes of that type, about as dear, whose
+ * removal would leave a better mix. The least loaded come first, and an empty node gives way only to an empty one.
+ */
+export function rivalsOf(cluster: Cluster, proposal: Proposal, launched: readonly Launchable[]): Candidate[] {
+  const { sources, launches = [] } = proposal;
+  return poolsOf(sources).flatMap((pool) => {
+    const dominant = new SpotMix(cluster, pool, [...launched, ...launches], sources).dominant();
+    const isDominant = ({ node }: Candidate): boolean => instanceTypeOf(node) === dominant?.type;
+    const lost = sources.filter((each) => each.pool === pool && isSpot(each.node) && !isDominant(each));
+    if (!dominant || lost.length === 0) return [];
+    const spot = cluster.candidates(pool).filter(({ node, host }) => isSpot(node) && !host.closed);
+    const leastPrice = Math.max(...lost.map(({ price }) => price)) - MOST_PREMIUM * totalPrice(spot);
+    const isEmpty = lost.every(({ pods }) => pods.length === 0);
+    return spot
+      .filter((each) => isDominant(each) && each.blockers.length === 0 && each.price >= leastPrice)
+      .filter(({ pods }) => !isEmpty || pods.length === 0)
+      .sort((a, b) => b.host.free('cpu') - a.host.free('cpu'))
+      .slice(0, MOST_RIVALS)
+      .filter((rival) => (new SpotMix(cluster, pool, launched, [rival]).dominant()?.share ?? 0) < dominant.share);
+  });
 }

@@ -11,7 +11,8 @@ const rows = (capacityType: string, prices: Record<string, number>) =>
 /** kwok never runs out of capacity, but it fails a claim for types that it does not know. */
 const IN_A_SHORTAGE = [HEADER, ...rows('on-demand', { plain: 0.2 })].join('\n');
 const CATALOG = [IN_A_SHORTAGE, ...rows('spot', { red: 0.08, green: 0.081, blue: 0.082 })].join('\n');
-const REPLICAS = 12;
+const NODES = 4;
+const REPLICAS = 3 * NODES;
 const PATIENCE = { timeoutMs: 600_000, intervalMs: 500 };
 
 describe.runIf(REAL_KARPENTER)('beside the real Karpenter', () => {
@@ -43,12 +44,26 @@ describe.runIf(REAL_KARPENTER)('beside the real Karpenter', () => {
     const [reclaimed] = await cluster.list(CLAIMS, `${CAPACITY_TYPE}=spot`);
     await cluster.api.delete(`${CLAIMS}/${reclaimed.metadata.name}`, {});
 
+    await waitFor('the undo', async () => (await records()).length > 1, PATIENCE);
+    await cluster.waitReady('web', REPLICAS);
+    // What the reclaim itself evicts may have to wait for room.
+    const stranded = cluster.record.stranded();
+    const lost = cluster.record.evictions().filter(({ node }) => node === reclaimed.status.nodeName);
+    expect(stranded.length).toBeLessThanOrEqual(lost.length);
+
     await waitFor('the return to spot', () => cluster.nodes({ [CAPACITY_TYPE]: 'on-demand' }).length === 0, PATIENCE);
     await cluster.waitReady('web', REPLICAS);
+    await waitFor('the pool to shrink', () => cluster.nodes().length === NODES, PATIENCE);
     const status: any = await controller.until('the last command to end', (now) => now.running.length === 0 && now);
     const ends = (await records()).map(({ refusals }) => refusals[0]?.code ?? 'completed');
     const types = cluster.nodes().map(({ metadata }) => metadata.labels[INSTANCE_TYPE]);
-    console.log(JSON.stringify({ ends, types, evictions: cluster.record.evictions().length }));
+    console.log(
+      JSON.stringify({ ends, types, evictions: cluster.record.evictions().length, stranded: stranded.length }),
+    );
+    expect(cluster.record.stranded()).toEqual(stranded);
+    expect(Math.max(...types.map((type) => types.filter((other) => other === type).length))).toBeLessThanOrEqual(
+      NODES / 2,
+    );
     expect(new Set(ends)).toEqual(new Set(['SpotUnavailable', 'NodeGone', 'completed']));
     expect(status).toMatchObject({ holds: expect.not.arrayContaining([expect.objectContaining({ pool: 'main' })]) });
     expect(status.unavailable.map(({ offering }: any) => offering)).toEqual([
@@ -56,6 +71,8 @@ describe.runIf(REAL_KARPENTER)('beside the real Karpenter', () => {
     ]);
     const launched = (await records()).flatMap(({ result, launched }) => (result === 'completed' ? launched : []));
     expect(launched.map(({ instanceType }) => instanceType)).not.toContain(reclaimed.metadata.labels[INSTANCE_TYPE]);
+    // Each node that we launched is still there, so none came in vain.
+    expect(launched.filter(({ node }) => !cluster.node(node))).toEqual([]);
     expect(cluster.leftovers()).toEqual([]);
   });
 });

@@ -8,6 +8,7 @@ import { memo } from '../../memo.js';
 import { disruptionWeight, isSpotToSpotBarred, launchRefusal } from '../../round/policy.js';
 import { totalPrice } from '../../round/proposal.js';
 import type { Round } from '../../round/round.js';
+import { spreadWorth } from '../../round/spot-mix.js';
 import type { Costing } from '../compact/formulate.js';
 import type { Partition } from '../compact/partitions.js';
 import type { Place } from '../compact/places.js';
@@ -67,6 +68,7 @@ export function costingFor(round: Round, { places }: Partition): (place: Place) 
   const unsettled = ({ node, pods }: Candidate): number =>
     pods.filter((pod) => startOf(pod) > settledAt || (pod.nodeName ?? node.name) !== node.name).length;
   const costOf = round.billing.costsAfter([]);
+  const spreadOf = spreadWorth(cluster, round.bounds.launched);
   return ({ host, launch, candidate, load }) => {
     if (launch) {
       const payers = [...funds.values()]
@@ -91,6 +93,7 @@ export function costingFor(round: Round, { places }: Partition): (place: Place) 
       cost:
         price -
         harm -
+        spreadOf(candidate) -
         (load.pods.length === 0
           ? Math.min(weight, price / 100)
           : Math.max(hurdle, Math.min(weight * disruption + again, price / 2))),

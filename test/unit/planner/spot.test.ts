@@ -12,7 +12,7 @@ import { claimFor } from '../../../providers/karpenter/claim.js';
 import { nodePoolSchema } from '../../../providers/karpenter/records.js';
 import { CATALOG, NOW, node, offering, pod } from '../../builders.js';
 import { karpenterNode, nodePool } from '../providers/fleet.js';
-import { keptFor, scene } from './scene.js';
+import { keptFor, outline, scene } from './scene.js';
 
 const SPOT = { [CAPACITY_TYPE]: 'spot' };
 const spot = (cores: number, price: number, instanceType = `c${cores}`) =>
@@ -138,6 +138,81 @@ describe('spot is spread', () => {
     const result = plan(scene({ ...service(4), nodes, catalog, pool: { spotToSpot: true } }));
     expect(result.commands).toEqual([]);
     expect(keptFor(result, 'n3')).toContain('SpotSpread');
+  });
+});
+
+describe('spot stays spread', () => {
+  const PRICES: Record<string, number> = { red: 0.08, green: 0.081, blue: 0.082 };
+  const COLOURS = [offering(4), ...Object.entries(PRICES).map(([type, price]) => spot(4, price, type))];
+
+  /** Such as `red:3`, for a red spot node with three pods, which fill it. `c4` is on demand. */
+  function pool(machines: string, settings: object = {}, more: object = {}) {
+    const all = machines.split(' ').map((each, index) => [`n${index}`, ...each.split(':')] as [string, string, string]);
+    const nodes = all.map(([name, type]) =>
+      node(name, { labels: type in PRICES ? { ...SPOT, [INSTANCE_TYPE]: type } : {} }),
+    );
+    const pods = all.flatMap(([name, type, count], i) =>
+      Array.from({ length: Number(count) }, (_, j) =>
+        pod(`${type in PRICES ? 'web' : name}-${10 * i + j}`, name, { cpu: 1200 }),
+      ),
+    );
+    return scene({ nodes, pods, catalog: COLOURS, pool: { mixCapacityTypes: true, ...settings }, ...more });
+  }
+
+  function typesAfter(input: any, search: any = 'full'): string {
+    const result = plan(input, { search });
+    const gone = result.commands.flatMap(({ nodes }) => nodes);
+    const old = input.snapshot.nodes.map(({ name, labels }: any) => ({ name, instanceType: labels[INSTANCE_TYPE] }));
+    const left = [...old, ...launched(result)].filter(({ name }) => !gone.includes(name));
+    return left
+      .map(({ instanceType }) => instanceType)
+      .sort()
+      .join(' ');
+  }
+
+  it('and no on-demand node pays for swapping a dearer type back for the cheapest', () => {
+    const facts = { ...NO_FACTS, unavailable: ['red/a/spot'] };
+    const input = pool('green:3 blue:3 green:3 c4:3', { budgets: [{ nodes: 1 }] }, { facts });
+    expect(outline(plan(input))).toEqual(['1: n3 > blue']);
+  });
+
+  describe.each(['full', 'prefix'])('when the %s search shrinks the pool', (search) => {
+    it.each([1, 100])('%i at a time', (nodes) => {
+      for (const machines of [
+        'green:2 green:3 green:3 blue:1 blue:3',
+        'green:2 green:2 green:2 blue:2 blue:2 blue:2',
+        'green:0 green:3 green:3 blue:0 blue:3 blue:3',
+      ])
+        expect(typesAfter(pool(machines, { budgets: [{ nodes }] }), search), machines).toBe('blue blue green green');
+    });
+
+    it('but an empty node still goes, and so does one that costs over 5% of the pool more', () => {
+      expect(typesAfter(pool('green:3 green:3 green:3 blue:0 blue:3'), search)).toBe('blue green green green');
+      const catalog = [spot(4, 0.08, 'green'), spot(4, 0.12, 'blue')];
+      const input = pool('green:2 green:3 green:3 blue:1 blue:3', {}, { catalog });
+      expect(typesAfter(input, search)).toBe('blue green green green');
+    });
+  });
+
+  it('though the cloud takes the cheapest type of each claim, and all are made at once', () => {
+    const input = pool('c4:3 c4:3 c4:3 c4:3', { maxNodesPerCommand: 1 });
+    const cheapest = plan(input, { rounds: 1 }).commands.flatMap((command) =>
+      command.replacements.map((each) => {
+        const { instanceTypes }: any = launchPlan(input, { ...command, id: 'ebb-1' }, each.name, each);
+        return Object.keys(PRICES).find((type) => instanceTypes.includes(type));
+      }),
+    );
+    expect(cheapest).toHaveLength(4);
+    expect(cheapest.filter((type) => type === 'red')).toHaveLength(2);
+  });
+
+  it('and a type that would crowd the pool is the last fallback', () => {
+    const [replacement] = launched(plan(pool('red:3 red:3 green:3 c4:3')));
+    expect([replacement, ...replacement.fallbacks].map(({ instanceType }) => instanceType)).toEqual([
+      'green',
+      'blue',
+      'red',
+    ]);
   });
 });
 
