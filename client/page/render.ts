@@ -1,7 +1,7 @@
 import { monthly } from '../output/money.js';
 import { notesOf } from '../output/plan.js';
 import { VERSION } from '../version.js';
-import { allowed, readBundle } from './bundle.js';
+import { pageOf, readBundle } from './bundle.js';
 import { collect, type PageSource } from './collect.js';
 import type { PageData } from './data.js';
 
@@ -26,19 +26,9 @@ export async function renderPage(
     /[<\u007f-\uffff]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
-  return `<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src ${allowed(script)}; style-src ${allowed(style)}">
-<title>Ebbtide plan</title>
-<style>${style}</style>
-</head>
-<body>
+  const body = `
 <noscript>This plan takes the monthly cost from ${monthly(plan.cost.before)} to ${monthly(plan.cost.after)}. Open the file in a browser that runs JavaScript to see how.</noscript>
 <script type="application/json" id="data">${json}</script>
-<script>${script}</script>
-</body>
-</html>`;
+`;
+  return pageOf({ title: 'Ebbtide plan', style, body, script });
 }

@@ -5,7 +5,7 @@ import { compared, comparison, daysOf, sides, toMinute } from '../../output/savi
 import { clean } from '../../output/text.js';
 import { share } from '../../output/words.js';
 import { VERSION } from '../../version.js';
-import { allowed, readBundle } from '../bundle.js';
+import { pageOf, readBundle } from '../bundle.js';
 import { chart } from './chart.js';
 import { html, type Markup } from './markup.js';
 
@@ -13,17 +13,7 @@ import { html, type Markup } from './markup.js';
 export async function renderSavings(report: SavingsReport, cluster: string): Promise<string> {
   const style = await readBundle('savings.css');
   const title = `${report.estimate ? 'Estimated savings' : 'Savings'} for ${clean(cluster)}`;
-  return `<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${allowed(style)}">
-${html`<title>Ebbtide: ${title}</title>`.text}
-<style>${style}</style>
-</head>
-<body>${body(report, title).text}</body>
-</html>`;
+  return pageOf({ title: html`Ebbtide: ${title}`.text, style, body: body(report, title).text });
 }
 
 function body(report: SavingsReport, title: string): Markup {
