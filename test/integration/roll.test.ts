@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { ControllerView, started } from '../harness/controller.js';
 import {
@@ -12,6 +13,7 @@ import {
   waitFor,
   ZONE,
 } from '../harness/index.js';
+import { installOtherVersion } from '../harness/install.js';
 
 /** ROLL_NODES=30 gives the full run. */
 const NODES = Number(process.env.ROLL_NODES ?? 6);
@@ -83,7 +85,7 @@ describe.concurrent('ebbtide roll', { timeout: 1_200_000 }, () => {
     hasCrashed = resolve;
   });
 
-  test('replaces every node through two crashes, within the PDBs, and moves each pod once', async ({
+  test('replaces every node through two crashes and an upgrade, within the PDBs, and moves each pod once', async ({
     onTestFinished,
   }) => {
     onTestFinished(() => hasCrashed());
@@ -96,13 +98,18 @@ describe.concurrent('ebbtide roll', { timeout: 1_200_000 }, () => {
     const { id } = JSON.parse((await ebbtide.run(['roll', 'fleet', '--soak', '2s', '-o', 'json'])).stdout);
 
     const evictions = () => APPS.flatMap((app) => cluster.record.evictions(app));
-    for (const [crash, share] of [0.2, 0.6].entries()) {
-      await waitFor('a drain', () => evictions().length > share * 3 * NODES, LONG);
-      await worker.restart();
-      await started(worker, crash + 2);
-    }
+    const draining = (share: number) => waitFor('a drain', () => evictions().length > share * 3 * NODES, LONG);
+    const main = installOtherVersion(join(ebbtide.directory, 'next'));
+    await draining(0.2);
+    await worker.restart();
+    await started(worker, 2);
+    await draining(0.6);
+    await worker.kill();
+    worker = ebbtide.startWorker({ main });
+    await started(worker);
     hasCrashed();
     expect((await rollOf('fleet', ({ state }) => state !== 'rolling')).state).toBe('completed');
+    expect(worker.log()).toContain('taking over from another version');
     await waitFor('the old nodes to go', () => !namesIn('fleet').some((name) => old.includes(name)));
     const again = evictions().filter(({ uid }) => !first.has(uid)).length;
     console.log(JSON.stringify({ nodes: [NODES, namesIn('fleet').length], evictions: evictions().length, again }));
