@@ -111,9 +111,6 @@ describe.concurrent('ebbtide roll', { timeout: 1_200_000 }, () => {
     expect((await rollOf('fleet', ({ state }) => state !== 'rolling')).state).toBe('completed');
     expect(worker.log()).toContain('taking over from another version');
     await waitFor('the old nodes to go', () => !namesIn('fleet').some((name) => old.includes(name)));
-    const again = evictions().filter(({ uid }) => !first.has(uid)).length;
-    console.log(JSON.stringify({ nodes: [NODES, namesIn('fleet').length], evictions: evictions().length, again }));
-    expect(again).toBeLessThanOrEqual(Math.ceil(0.05 * 3 * NODES));
     expect(Math.max(...shortfalls.map((most) => most()))).toBeLessThanOrEqual(2);
 
     const history = async () => JSON.parse((await ebbtide.run(['history', id, '-o', 'json'])).stdout);
@@ -121,6 +118,14 @@ describe.concurrent('ebbtide roll', { timeout: 1_200_000 }, () => {
       const now = await history();
       return now.roll.state === 'completed' && now;
     });
+    const again = evictions().filter(({ uid }) => !first.has(uid)).length;
+    // An upgrade undoes the running commands, so the successors that they had not yet placed may land on old nodes.
+    const undone = commands.filter(({ refusals }: any) => refusals[0]?.code === 'Upgraded');
+    const adrift = undone.reduce((sum: number, command: any) => sum + command.evictions, 0);
+    console.log(
+      JSON.stringify({ nodes: [NODES, namesIn('fleet').length], evictions: evictions().length, again, adrift }),
+    );
+    expect(again).toBeLessThanOrEqual(Math.ceil(0.05 * 3 * NODES) + adrift);
     expect(commands[0].steps.map(({ step }: any) => step).slice(-2)).toEqual(['soak', 'delete']);
     expect(await stack.temporal.client.workflow.getHandle(id).result()).toBe('completed');
   });
