@@ -5,10 +5,10 @@ import type { Refusal } from '../model/refusal.js';
 import { Cluster } from './cluster/cluster.js';
 import type { PlanInput, PlanOptions } from './cluster/input.js';
 import { workloadName } from './drainability/owners.js';
-import { playRounds } from './plan.js';
 import { blockedSavings, isLiftable, rankBlockers } from './report/blockers.js';
 import { keptNodes } from './report/kept.js';
 import { notesOn } from './report/notes.js';
+import { playRounds } from './rounds.js';
 
 /** A namespace, or one of its workloads by its title, such as `Deployment shop/web`. */
 export interface Tenant {
@@ -22,15 +22,15 @@ export function explainPods(
   { namespace, workload }: Tenant,
   options: PlanOptions = {},
 ): PodsExplanation {
-  const cluster = new Cluster({ ...input, shadow: true });
-  const notes = notesOn(cluster);
+  const start = new Cluster({ ...input, shadow: true });
+  const notes = notesOn(start);
   const isTheirs = (pod: Pod): boolean =>
-    pod.namespace === namespace && (workload === undefined || workloadName(cluster.owners, pod) === workload);
+    pod.namespace === namespace && (workload === undefined || workloadName(start.owners, pod) === workload);
   const pods = input.snapshot.pods.filter((pod) => isTheirs(pod) && !isFinished(pod));
   const keys = new Set<string | undefined>(pods.map(keyOf));
   const isAboutThem = ({ pod }: Refusal): boolean => keys.has(pod);
 
-  const { commands, ...leftovers } = playRounds(cluster, options);
+  const { cluster, commands, ...leftovers } = playRounds(start, options);
   const planned = commands.flatMap(({ round, reason, savings, moves }) =>
     moves.filter(({ pod }) => keys.has(pod)).map((move) => ({ ...move, round, reason, savings })),
   );

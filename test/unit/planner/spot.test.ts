@@ -308,6 +308,28 @@ it('allowing spot never makes a plan dearer', () => {
   fc.assert(property, { seed: 1, numRuns: 40 });
 });
 
+it('not even where the search loses its way among more offerings', () => {
+  const loads = [
+    '7:1500 3:500 4:250',
+    '1:500 5:500',
+    '5:1000',
+    '3:1500',
+    '6:1000 0:1500 7:1000 2:250 6:1500',
+    '1:500',
+    '5:250',
+  ];
+  const fields = {
+    nodes: [16, 16, 8, 8, 16, 16, 8, 8, 8, 8].map((cores, i) => node(`n${i}`, { cores })),
+    pods: loads.flatMap((load, i) =>
+      load.split(' ').map((each, j) => pod(`app${each[0]}-${10 * i + j}`, `n${i}`, { cpu: Number(each.slice(2)) })),
+    ),
+    catalog: [...CATALOG, spot(2, 0.098), spot(4, 0.196), spot(8, 0.48), spot(16, 0.96)],
+  };
+  const cost = (mixCapacityTypes: boolean) =>
+    plan(scene({ ...fields, pool: { mixCapacityTypes, budgets: [{ nodes: 1 }] } })).cost.after;
+  expect(cost(true)).toBeLessThanOrEqual(cost(false));
+});
+
 describe('a reclaim', () => {
   const going = node('b', { labels: SPOT, deletedAt: NOW });
 
