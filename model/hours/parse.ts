@@ -22,6 +22,8 @@ const FILLERS = /\b(and|on|from|every)\b/g;
 const SEPARATORS = /[\s,&+/():]+/;
 const CLOCK = String.raw`(\d{1,2}?)(?:[:.h]?(\d\d)(?::00)?)?h?(?: ?([ap])\.?m\.?)?`;
 const HOURS = new RegExp(String.raw`(?<![\w:.])${CLOCK}-${CLOCK}(?![\w:])`, 'g');
+const STRETCH = /^([a-z]+)\.?,? (\d[^-]*)-([a-z]+)\.?,? (\d[^-]*?)[\s(),]*$/;
+const OFFSET = /(?<![\w/])(utc|gmt) ?[+-] ?\d/i;
 /** Abbreviations are left out: to the library, BST is Bangladesh. */
 const ZONE = /(?<=^|[\s(,])((?!(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\/)[a-z]{2,}\/[a-z][\w+/-]*|utc|gmt)(?=$|[\s),])/i;
 
@@ -73,6 +75,35 @@ function spanOf([text, fromHour, fromMinute, fromHalf, toHour, toMinute, toHalf]
   return { from: from === '24:00' ? '00:00' : from, to };
 }
 
+/** One stretch over several days: "Fri 22:00-Mon 06:00". Undefined for any other text. */
+function stretchOf(text: string, timeZone: string): OpenHours[] | undefined {
+  const [, firstDay = '', start = '', lastDay = '', end] = STRETCH.exec(text.replace(FILLERS, '').trim()) ?? [];
+  const hours = `${start}-${end}`;
+  const [span] = hours.matchAll(HOURS);
+  if (span?.[0] !== hours) return undefined;
+  const { from, to } = spanOf(span);
+  const [first, last] = [dayOf(firstDay), dayOf(lastDay)];
+  if (first === last || start.startsWith('24')) throw new Fault('it is unclear on which day it begins or ends');
+  const count = ((last - first + 7) % 7) + (to === '00:00' ? 0 : 1);
+  return Array.from({ length: count }, (_, step) => {
+    const day = (first + step) % 7;
+    return {
+      days: DAYS.slice(day, day + 1),
+      from: step === 0 ? from : '00:00',
+      to: day === last ? to : '24:00',
+      timeZone,
+    };
+  });
+}
+
+/** In "1-5 22:00-06:00" the first are cron's days. As hours, they would open the weekend too. */
+function checkNumberedDays(text: string, spans: readonly RegExpMatchArray[]): void {
+  const isList = spans.every(([span]) => /^\d\d?-\d\d?$/.test(span)) && /[,&]|\band\b/.test(text);
+  const numbers = spans.find(([span]) => /^[0-7]-[0-7]$/.test(span))?.[0];
+  if (numbers && spans.length > 1 && !isList)
+    throw new Fault(`"${numbers}" could be days or hours: name the days, as in Mon-Fri`);
+}
+
 /** Days may come before their hours or after them, and a comma may begin the next days: "Mon 1-5, Sat 0-24". */
 function hoursOf(text: string, timeZone: string): OpenHours[] {
   const spans = [...text.matchAll(HOURS)];
@@ -81,6 +112,7 @@ function hoursOf(text: string, timeZone: string): OpenHours[] {
   if (spans.length === 0 && text.includes('night')) throw new Fault('give the hours of the night, as in 22:00-06:00');
   if (spans.length === 0) return [{ days: daysOf(text), from: '00:00', to: '24:00', timeZone }];
   if (!namesDays(gaps[0]) && gaps.slice(1, -1).some(namesDays)) throw new Fault('put the days before their hours');
+  if (!gaps.some(namesDays)) checkNumberedDays(text, spans);
   let days = daysOf(`${gaps[0]} ${gaps.at(-1)}`);
   if (namesDays(gaps[0]) && namesDays(gaps.at(-1)))
     throw new Fault('its last days have no hours: begin them with a semicolon');
@@ -119,12 +151,13 @@ export function parseWindow(text: string): Window | Unreadable {
   const zones = parts.map((part) => ZONE.exec(part)?.[1]);
   try {
     if (parts.length === 0) throw new Fault('it is empty');
+    if (OFFSET.test(text)) throw new Fault('an offset is no time zone: name one, such as Europe/Berlin');
     const rests = parts.map((part) => plain(part.replace(ZONE, ' ')));
     const window = rests.flatMap((rest, index) => {
       const timeZone = zones.slice(index).find(Boolean) ?? zones.findLast(Boolean) ?? 'UTC';
       if (!isTimeZone(timeZone)) throw new Fault(`"${timeZone}" is no IANA time zone`);
       if (wordsOf(rest).length === 0) throw new Fault('it names neither days nor hours');
-      return hoursOf(rest, timeZone);
+      return stretchOf(rest, timeZone) ?? hoursOf(rest, timeZone);
     });
     checkHalves(rests);
     return window;
