@@ -71,6 +71,8 @@ export interface Pool extends PoolSettings {
   readonly minValues?: Readonly<Record<string, number>>;
   /** Pods that do not exist, but for which the cluster's autoscaler keeps room in any pool. All pools share them. */
   readonly standby?: readonly Pod[];
+  /** Why its provider can launch nothing into it just now. */
+  readonly outage?: string;
   /** Why the whole pool is left alone. */
   readonly refusal?: Refusal;
   /** In a plan that nobody acts on: the refusal that was set aside, since handing the pool over would lift it. */

@@ -29,14 +29,18 @@ function neededKinds({ input: { snapshot } }: Cluster): Set<string> {
 
 /** A typing mistake in a pool must not pass for a pool with nothing to save. */
 function notesOnPool(cluster: Cluster, pool: Pool): string[] {
-  if (pool.members.length === 0) return [`Pool ${pool.name} has no nodes.`];
-  if (cluster.prices.estimated || pool.instanceTypes.length === 0 || cluster.launchables(pool).length > 0) return [];
+  const isEmpty = pool.members.length === 0;
+  const notes = isEmpty ? [`Pool ${pool.name} has no nodes.`] : [];
+  // An empty one matters only where lighter pools could go back to it.
+  if (isEmpty && pool.weight === undefined) return notes;
+  const so = isEmpty ? 'so no node moves to it' : 'so its nodes are only deleted';
+  if (pool.outage) return [...notes, `${pool.outage}, ${so}.`];
+  if (cluster.prices.estimated || pool.instanceTypes.length === 0 || cluster.launchables(pool).length > 0) return notes;
   const { shipped } = cluster.prices;
   if (shipped && pool.shippedTypes.length === 0)
-    return [`Ebbtide cannot launch into the node group ${pool.name}, so its nodes are only deleted.`];
+    return [`Ebbtide cannot launch into the node group ${pool.name}, ${so}.`];
   const where = shipped ? 'the price list' : 'the catalog';
-  const why = whyNoOffering(pool, cluster);
-  return [`No offering in ${where} suits pool ${pool.name}, so its nodes are only deleted: ${why}.`];
+  return [...notes, `No offering in ${where} suits pool ${pool.name}, ${so}: ${whyNoOffering(pool, cluster)}.`];
 }
 
 /** The pools' nodes whose price is a guess. */

@@ -4,6 +4,7 @@ import { type Refusal, refused, type Verdict } from '../../model/refusal.js';
 import { type RollPreview, type RollScope, stageSize } from '../../model/roll.js';
 import { Cluster } from '../cluster/cluster.js';
 import type { PlanInput } from '../cluster/input.js';
+import { whyNoOffering } from '../cluster/offerings.js';
 import { roundPrice } from '../cluster/prices.js';
 import { Round } from '../round/round.js';
 import { byZone, oldNodes, prospectsOf, replaceSome } from './stage.js';
@@ -14,9 +15,10 @@ function whyNotRolled(cluster: Cluster, pool: Pool): Refusal | undefined {
   if (members.length === 0) return { code: 'NodeNotFound', pool: name, message: `pool ${name} has no nodes` };
   if (cluster.launchables(pool).length === 0) {
     const why =
-      pool.instanceTypes.length === 0
+      pool.outage ??
+      (pool.instanceTypes.length === 0
         ? `it may launch no instance type${config.provider ? ` with the ${config.provider} provider and this config` : ''}`
-        : 'no offering in the catalog suits it';
+        : `no offering suits it: ${whyNoOffering(pool, cluster)}`);
     return { code: 'CannotLaunch', pool: name, message: `pool ${name} cannot be rolled, since ${why}` };
   }
   const other = cluster.facts.rolls?.find((roll) => roll.pool === name && roll.state !== 'cancelled');

@@ -136,6 +136,7 @@ function settingsOf(pool: NodePool, nodes: readonly Node[]): Omit<Description, '
   const minValues = minValuesOf(pool);
   const region = sole(inUse(REGION));
   const { consolidationPolicy } = pool.spec.disruption;
+  const unready = conditionIn(pool, 'Ready', 'False');
   return {
     labels: {
       [OS]: sole(inUse(OS)) ?? allowed(requirements, OS, [])?.[0] ?? 'linux',
@@ -156,9 +157,10 @@ function settingsOf(pool: NodePool, nodes: readonly Node[]): Omit<Description, '
     // `Never` is how Karpenter's own consolidation is turned off, so without a record of more it leaves our default.
     consolidateAfter: parseDuration(chosenConsolidateAfter(pool)),
     budgets: budgetsOf(pool),
+    outage: unready && `NodePool ${pool.metadata.name} is not Ready${unready.reason ? ` (${unready.reason})` : ''}`,
     fixed: {
       taints: pool.spec.template.spec.taints,
-      ...(conditionIn(pool, 'Ready', 'False') && { instanceTypes: [] }),
+      ...(unready && { instanceTypes: [] }),
     },
   };
 }

@@ -242,6 +242,19 @@ describe('with Karpenter', () => {
     expect(launched(plan(cluster(nodePools))).map(({ pool }) => pool)).toEqual(pools);
   });
 
+  it('a note says why no node goes back to a heavier pool', () => {
+    const { notes } = plan(cluster([FALLBACK, poolOf('spot', [only('spot')], 50)], { catalog: CATALOG }));
+    expect(notes).toContainEqual(expect.stringMatching(/suits pool spot, .*none has a price for \S+ spot/));
+  });
+
+  it('and why a NodePool that is not Ready gets no replacement', () => {
+    const conditions = [{ type: 'Ready', status: 'False', reason: 'NodeClassNotFound' }];
+    expect(plan(cluster([{ ...BOTH, status: { conditions } }]))).toMatchObject({
+      commands: [],
+      notes: expect.arrayContaining([expect.stringContaining('NodePool default is not Ready (NodeClassNotFound)')]),
+    });
+  });
+
   it('the config has the last word', () => {
     const settings = { provider: 'karpenter', pools: [{ name: 'default', mixCapacityTypes: false }] };
     expect(plan(cluster([BOTH], { settings })).commands).toEqual([]);
