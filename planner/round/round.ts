@@ -1,6 +1,5 @@
 import { rateLeft } from '../../model/brakes/rate-limit.js';
 import type { Command, DisruptionReason } from '../../model/command.js';
-import { isSpot } from '../../model/node.js';
 import type { Pool } from '../../model/pool.js';
 import { largestCommand } from '../../model/rate-limits.js';
 import { type Refusal, refused, type Verdict } from '../../model/refusal.js';
@@ -179,8 +178,9 @@ export class Round implements Stage {
   private check(proposal: Proposal): Verdict<Checked> {
     const { layout } = this.cluster;
     const before = layout.checkpoint();
+    const mayCrowd = rivalsOf(this.cluster, proposal, this.bounds.launched).length > 0;
     const verdict = this.checkDiversified(proposal);
-    if (!verdict.ok || proposal.purpose || !proposal.sources.some(({ node }) => isSpot(node))) return verdict;
+    if (!verdict.ok || !mayCrowd) return verdict;
     layout.rollback(before);
     for (const rival of rivalsOf(this.cluster, verdict.proposal, this.bounds.launched)) {
       const message = `node ${rival.node.name} should go first, since its type holds most of the pool's spot capacity`;

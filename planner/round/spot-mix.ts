@@ -170,11 +170,12 @@ export function spreadWorth(cluster: Cluster, launched: readonly Launchable[]): 
  * removal would leave a better mix. The least loaded come first, and an empty node gives way only to an empty one.
  */
 export function rivalsOf(cluster: Cluster, proposal: Proposal, launched: readonly Launchable[]): Candidate[] {
-  const { sources, launches = [] } = proposal;
-  return poolsOf(sources).flatMap((pool) => {
+  const { sources, launches = [], purpose } = proposal;
+  const spotSources = purpose ? [] : sources.filter(({ node }) => isSpot(node));
+  return poolsOf(spotSources).flatMap((pool) => {
     const dominant = new SpotMix(cluster, pool, [...launched, ...launches], sources).dominant();
     const isDominant = ({ node }: Candidate): boolean => instanceTypeOf(node) === dominant?.type;
-    const lost = sources.filter((each) => each.pool === pool && isSpot(each.node) && !isDominant(each));
+    const lost = spotSources.filter((each) => each.pool === pool && !isDominant(each));
     if (!dominant || lost.length === 0) return [];
     const spot = cluster.candidates(pool).filter(({ node, host }) => isSpot(node) && !host.closed);
     const leastPrice = Math.max(...lost.map(({ price }) => price)) - MOST_PREMIUM * totalPrice(spot);
