@@ -17,6 +17,8 @@ const MOST_PREMIUM = 0.05;
 const MOST_PARTS = 4;
 /** How many nodes of the largest type are tried in place of one that spreads the pool. */
 const MOST_RIVALS = 3;
+/** For each percent that a type holds over half, a search favours the others by so many percent. */
+const LEAN = 0.4;
 
 /** A pool's spot cores, by instance type. */
 export class SpotMix {
@@ -50,10 +52,13 @@ export class SpotMix {
     return type !== undefined && this.nodes >= FEWEST_NODES ? { type, share: cores / this.total } : undefined;
   }
 
-  /** Whether the pool's spot capacity is the better spread for this spot node. */
-  isSpreadBy(node: Node): boolean {
-    const isLarge = Math.max(this.size, this.nodes) >= FEWEST_NODES;
-    return isLarge && (this.cores.get(instanceTypeOf(node)) ?? 0) <= this.total / 2;
+  /** Nodes that may yet become spot count here too. */
+  get isLarge(): boolean {
+    return Math.max(this.size, this.nodes) >= FEWEST_NODES;
+  }
+
+  shareOf(node: Node): number {
+    return (this.cores.get(instanceTypeOf(node)) ?? 0) / this.total;
   }
 
   /** The share that its type would hold. */
@@ -153,16 +158,33 @@ export function crowdedTypes(cluster: Cluster, launch: Launchable, launched: rea
   return [...new Set(types)].filter((type) => type !== launch.instanceType);
 }
 
+/** What a core may cost for the search: that of the largest type, and the less the more that type has over half. */
+function parOf(cluster: Cluster, pool: Pool, mix: SpotMix): number {
+  const [largest] = cluster
+    .candidates(pool)
+    .filter(({ node, host }) => isSpot(node) && !host.closed)
+    .map(({ node, price }) => ({ share: mix.shareOf(node), rate: price / (node.allocatable.cpu || 1) }))
+    .sort((a, b) => b.share - a.share || a.rate - b.rate);
+  if (!largest || !mix.isLarge) return Number.POSITIVE_INFINITY;
+  return largest.rate * (1 - LEAN * Math.max(0, largest.share - 0.5));
+}
+
 /**
- * What a search should take off a node's price for the spread that it gives. Otherwise it would swap each stand-in for the
- * cheapest type again. Half of the pool at this premium makes the whole of it 5% dearer. No pod is moved to keep an
- * empty node.
+ * What a search should take off a node's price for the spread that it gives. Otherwise it would keep only the cheapest
+ * type, and swap each stand-in for it again. No pod is moved to keep an empty node.
  */
 export function spreadWorth(cluster: Cluster, launched: readonly Launchable[]): (candidate: Candidate) => number {
-  const mixes = new Map<Pool, SpotMix>();
-  const mixOf = (pool: Pool): SpotMix => memo(mixes, pool, () => new SpotMix(cluster, pool, launched));
-  return ({ node, pool, price, pods }) =>
-    pods.length > 0 && isSpot(node) && mixOf(pool).isSpreadBy(node) ? price - price / (1 + 2 * MOST_PREMIUM) : 0;
+  const known = new Map<Pool, { mix: SpotMix; par: number }>();
+  return ({ node, pool, price, pods }) => {
+    if (pods.length === 0 || !isSpot(node)) return 0;
+    const { mix, par } = memo(known, pool, () => {
+      const mix = new SpotMix(cluster, pool, launched);
+      return { mix, par: parOf(cluster, pool, mix) };
+    });
+    if (mix.shareOf(node) > 0.5) return 0;
+    // Half of the pool at twice the premium makes the whole of it that much dearer.
+    return Math.max(0, price - Math.max(price / (1 + 2 * MOST_PREMIUM), par * (node.allocatable.cpu || 1)));
+  };
 }
 
 /**
@@ -187,4 +209,17 @@ export function rivalsOf(cluster: Cluster, proposal: Proposal, launched: readonl
       .slice(0, MOST_RIVALS)
       .filter((rival) => (new SpotMix(cluster, pool, launched, [rival]).dominant()?.share ?? 0) < dominant.share);
   });
+}
+
+/** In their order, but with the spot types taking turns. A round would refuse a run of one type from an even pool. */
+export function typesInTurn<T>(items: Iterable<T>, nodeOf: (item: T) => Node): T[] {
+  const counts = new Map<string | undefined, number>();
+  const turns = [...items].map((item) => {
+    const node = nodeOf(item);
+    if (!isSpot(node)) return { item, turn: 0 };
+    const turn = counts.get(instanceTypeOf(node)) ?? 0;
+    counts.set(instanceTypeOf(node), turn + 1);
+    return { item, turn };
+  });
+  return turns.sort((a, b) => a.turn - b.turn).map(({ item }) => item);
 }

@@ -1,6 +1,7 @@
 import type { Pool } from '../../../model/pool.js';
 import type { Candidate } from '../../cluster/candidate.js';
 import type { Round } from '../../round/round.js';
+import { typesInTurn } from '../../round/spot-mix.js';
 import type { Host } from '../../scheduling/layout.js';
 import type { Effort } from '../packing/effort.js';
 import { findFunding, pays, priceOf, worthOf } from '../packing/funding.js';
@@ -109,7 +110,7 @@ function partnerFor(drafts: Drafts, { nodes, bins }: Step): Draft | undefined {
 function submit(round: Round, target: Target, drafts: Drafts): Progress {
   const misfits = [...drafts.misfits].map((node) => drafts.candidateOf(node));
   const launched = new Map<Bin, Host>();
-  for (const whole of drafts.all) {
+  for (const whole of typesInTurn(drafts.all, ({ nodes }) => drafts.candidateOf(nodes[0]!).node)) {
     const mark = target.packing.checkpoint();
     let draft = withoutIdleLaunches(target, whole);
     let verdict = round.attempt(drafts.proposal(draft));

@@ -194,6 +194,17 @@ describe('spot stays spread', () => {
     });
   });
 
+  it('and a large, even pool shrinks in few rounds', () => {
+    const nodes = Array.from({ length: 60 }, (_, i) =>
+      node(`n${i}`, { labels: { ...SPOT, [INSTANCE_TYPE]: i % 2 ? 'red' : 'blue' } }),
+    );
+    const pods = nodes.map(({ name }, i) => pod(`app${i % 30}-${i}`, name, { cpu: 1200 }));
+    const input = scene({ nodes, pods, catalog: COLOURS, pool: { budgets: [{ nodes: 20 }] } });
+    // Its budget alone would take two.
+    expect(plan(input).commands.at(-1)!.round).toBeLessThanOrEqual(6);
+    expect(typesAfter(input)).toBe(`${'blue '.repeat(10)}${'red '.repeat(10)}`.trim());
+  });
+
   it('though the cloud takes the cheapest type of each claim, and all are made at once', () => {
     const input = pool('c4:3 c4:3 c4:3 c4:3', { maxNodesPerCommand: 1 });
     const cheapest = plan(input, { rounds: 1 }).commands.flatMap((command) =>
