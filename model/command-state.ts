@@ -2,7 +2,7 @@ import type { Baselines } from './baseline.js';
 import type { Command, LaunchOption, Outcome, RunningCommand } from './command.js';
 import { type CommandEvent, type PlannedMove, timeOf } from './events.js';
 import type { Refusal } from './refusal.js';
-import type { Step } from './steps.js';
+import type { Milestone, Step } from './steps.js';
 
 /** A move, with how far it has come. */
 export interface TrackedMove extends PlannedMove {
@@ -193,7 +193,7 @@ function revised(moves: readonly TrackedMove[], { changed, dropped }: CommandEve
   return [...byUid.values()];
 }
 
-export function hasReached({ steps }: CommandState, step: Step): boolean {
+export function hasReached({ steps }: CommandState, step: Milestone): boolean {
   return steps.some((each) => each.step === step);
 }
 

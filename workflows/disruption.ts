@@ -1,11 +1,11 @@
-import { CancellationScope, sleep } from '@temporalio/workflow';
+import { CancellationScope } from '@temporalio/workflow';
 import type { Outcome } from '../model/command.js';
 import { conclude } from './disruption/conclude.js';
 import { drain } from './disruption/drain.js';
 import { launchReplacements } from './disruption/launch.js';
 import type { DisruptionInput } from './disruption/messages.js';
 import { Run } from './disruption/run.js';
-import { admit, deleteMachines, mark, reserve, revalidate, verify } from './disruption/steps.js';
+import { admit, deleteMachines, letBindingsLand, mark, reserve, revalidate, verify } from './disruption/steps.js';
 import { awaitApproval, awaitJobs, awaitSoak } from './disruption/waits.js';
 
 /** One command. It always ends with an outcome, also when it fails or is cancelled. */
@@ -28,8 +28,7 @@ async function removeNodes(run: Run): Promise<void> {
   await mark(run);
 
   // 2. Let bindings that were already under way land.
-  await run.enter('sleep');
-  await sleep(run.terms.validationTTL, { summary: 'bindings under way land' });
+  await letBindingsLand(run);
 
   // 3. Judge again what is on the nodes now.
   await revalidate(run);

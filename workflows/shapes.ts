@@ -1,7 +1,6 @@
 import type { ControllerHappening } from '../model/controller-events.js';
 import type { ToldEvent } from '../model/events.js';
 import { REASONS } from '../model/reasons.js';
-import { STEPS } from '../model/steps.js';
 
 // Anybody who can write to Temporal can send a signal, and none can be taken back, so handlers check what they get.
 // They do so without zod, which the sandbox would load anew for every workflow.
@@ -41,6 +40,7 @@ const within =
     shape(value) && JSON.stringify(value).length <= characters;
 
 const name = text(600);
+const step: Shape = (value) => typeof value === 'string' && /^[a-z][a-z-]{0,30}$/.test(value);
 const count: Shape = (value) => Number.isSafeInteger(value) && Number(value) >= 0;
 
 const refusal = object({
@@ -59,7 +59,7 @@ const outcome = object({
 });
 const launch = { replacement: name, option: object({ instanceType: name, zone: name, capacityType: name }) };
 const TOLD_FIELDS: Readonly<Record<ToldEvent['type'], Readonly<Record<string, Shape>>>> = {
-  StepStarted: { step: oneOf(Object.keys(STEPS)) },
+  StepStarted: { step },
   ReplacementLaunched: { ...launch, node: name, realSize: optional(within(1000, recordOf(Number.isFinite))) },
   LaunchFailed: { ...launch, unavailable: oneOf([true, false]), shortage: optional(oneOf([true])) },
   CommandEnded: { outcome },

@@ -21,12 +21,16 @@ function release(run: Run): Promise<void> {
   return run.once({ name: 'release', summary, moves, neverGivesUp: true }, terms);
 }
 
+function beginUndo(run: Run): Promise<void> {
+  return run.enter('undo', 'putting the nodes back in service');
+}
+
 async function cleanUp(run: Run): Promise<void> {
-  if (run.state.refusals.length > 0 && !run.hasReached('delete')) await run.enter('undo');
+  if (run.state.refusals.length > 0 && !run.hasReached('delete')) await beginUndo(run);
   await release(run);
 
   if (outcomeOf(run.state).result !== 'completed') {
-    if (!run.hasReached('undo')) await run.enter('undo');
+    if (!run.hasReached('undo')) await beginUndo(run);
     const { launches } = run.state;
     await Promise.all(launches.map(({ name }) => retire(run, name).catch(noting(run))));
     if (launches.length > 0) await release(run);

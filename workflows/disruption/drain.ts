@@ -2,7 +2,6 @@ import type { WaveEnd } from '../../activities/command/drain/decide.js';
 import type { Baselines } from '../../model/baseline.js';
 import { SECOND } from '../../model/duration.js';
 import type { Refusal } from '../../model/refusal.js';
-import { STEPS } from '../../model/steps.js';
 import { openMoves } from './activities.js';
 import type { Run } from './run.js';
 import { consultHook } from './waits.js';
@@ -13,11 +12,13 @@ const SMALLEST_WAVE = 10;
 const WAVES = 4;
 const FIRST_PATIENCE = 10 * SECOND;
 
+const EVICTING = 'evicting pods';
+
 /** For the drain and the verification together. It stands still during a pause, and grows with a newcomer's grace. */
 export type Deadline = () => number;
 
 export async function drain(run: Run): Promise<Deadline> {
-  await run.enter('drain');
+  await run.enter('drain', EVICTING);
   await consultHook(run, 'beforeDrain');
   if (run.terms.cordon) await run.do({ name: 'cordon', summary: 'cordon the nodes' });
 
@@ -30,7 +31,7 @@ export async function drain(run: Run): Promise<Deadline> {
       await run.do({ name: 'reserve', summary: 'reserve room for pods that have come', moves: openMoves }, counted);
     }
     const { wait }: WaveEnd = last;
-    if (number > 1) run.describe(wait ? `waiting, since ${wait.message}` : STEPS.drain);
+    if (number > 1) run.describe(wait ? `waiting, since ${wait.message}` : EVICTING);
     last = await run.throughPauses(() => wave(run, { number, deadline: deadline(), lastWait: wait }));
   }
   return deadline;

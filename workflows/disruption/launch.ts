@@ -50,7 +50,7 @@ async function launchOne(run: Run, planned: Replacement, index: number): Promise
 export async function launchReplacements(run: Run): Promise<void> {
   const { replacements } = run.command;
   if (replacements.length === 0) return;
-  await run.enter('launch');
+  await run.enter('launch', 'waiting for the replacements to join');
   const scope = new CancellationScope();
   const errors: unknown[] = [];
   const stopAll = (error: unknown): void => {

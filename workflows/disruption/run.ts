@@ -19,7 +19,7 @@ import {
   notBefore,
   timeOf,
 } from '../../model/events.js';
-import { STEPS, type Step } from '../../model/steps.js';
+import type { Milestone, Step } from '../../model/steps.js';
 import { literal } from '../markdown.js';
 import { commandEvents } from '../messages.js';
 import { isApproval } from '../shapes.js';
@@ -81,7 +81,7 @@ export class Run {
     this.admitted = terms;
   }
 
-  hasReached(step: Step): boolean {
+  hasReached(step: Milestone): boolean {
     return hasReached(this.state, step);
   }
 
@@ -94,9 +94,10 @@ export class Run {
     this.note({ type: 'CommandRefused', refusals: refusalsOf(error) });
   }
 
-  async enter(step: Step): Promise<void> {
+  /** `doing` is what the command is said to do meanwhile. */
+  async enter(step: Step, doing: string): Promise<void> {
     this.note({ type: 'StepStarted', step });
-    this.describe(STEPS[step]);
+    this.describe(doing);
     log.info(`step ${step}`, { command: this.command.id });
     await this.report();
   }

@@ -12,22 +12,27 @@ export async function admit(run: Run): Promise<void> {
 }
 
 export async function mark(run: Run): Promise<void> {
-  await run.enter('mark');
+  await run.enter('mark', 'closing the nodes to new pods');
   await run.do({ name: 'mark', summary: 'close the nodes', moves: allMoves });
 }
 
+export async function letBindingsLand(run: Run): Promise<void> {
+  await run.enter('sleep', 'letting bindings under way land');
+  await sleep(run.terms.validationTTL, { summary: 'bindings under way land' });
+}
+
 export async function revalidate(run: Run): Promise<void> {
-  await run.enter('revalidate');
+  await run.enter('revalidate', 'judging the command on fresh reads');
   await run.do({ name: 'revalidate', summary: 'judge the command on fresh reads', moves: allMoves });
 }
 
 export async function reserve(run: Run): Promise<void> {
-  await run.enter('reserve');
+  await run.enter('reserve', 'reserving room for each pod');
   await run.do({ name: 'reserve', summary: "reserve each pod's room", moves: allMoves });
 }
 
 export async function verify(run: Run, deadline: Deadline): Promise<void> {
-  await run.enter('verify');
+  await run.enter('verify', 'waiting for successors to be Ready and volumes to detach');
   const summary = 'await Ready successors and detached volumes';
   await run.once({ name: 'verify', summary, moves: openMoves, waits: true }, run.state.baselines, deadline());
   if (run.command.method === 'part') return;
@@ -40,7 +45,7 @@ export async function verify(run: Run, deadline: Deadline): Promise<void> {
 export async function deleteMachines(run: Run): Promise<void> {
   const { drainTimeout, removalTimeout } = run.terms;
   const { baselines } = run.state;
-  await run.enter('delete');
+  await run.enter('delete', 'deleting the machines');
   await consultHook(run, 'beforeDelete');
   const handedOver = await run.do(
     { name: 'deleteMachines', summary: 'delete the machines', moves: openMoves, waits: true },

@@ -19,15 +19,14 @@ function sleepUpTo(deadline: number, delay: number, summary: string): Promise<vo
 export async function awaitApproval(run: Run): Promise<void> {
   const timeout = run.terms.approvalTimeout;
   if (timeout === undefined) return;
-  await run.enter('approve');
-  run.describe(`waiting for: ebbtide approve ${run.command.id}`);
+  await run.enter('approve', `waiting for: ebbtide approve ${run.command.id}`);
   if (await condition(() => run.state.approvedBy !== undefined, timeout, { summary: 'approval' })) return;
   throw new Refused({ code: 'ApprovalExpired', message: `not approved within ${formatDuration(timeout)}` });
 }
 
 /** The nodes stay closed while their protected pods finish. At the cap they are reopened, never forced. */
 export async function awaitJobs(run: Run): Promise<void> {
-  await run.enter('await-jobs');
+  await run.enter('await-jobs', 'waiting for protected jobs');
   const { waitForJobs } = run.terms;
   const [first] = run.state.steps.filter(({ step }) => step === 'await-jobs');
   const deadline = (first?.startedAt ?? Date.now()) + waitForJobs;
@@ -74,7 +73,7 @@ export async function consultHook(run: Run, name: HookName): Promise<void> {
 export async function awaitSoak(run: Run): Promise<void> {
   const { roll } = run.command;
   if (!roll?.gate) return;
-  await run.enter('soak');
+  await run.enter('soak', 'keeping the old node while its successors prove themselves');
   const faults = await soak(roll, roll.gate, (detail) => run.describe(detail));
   if (faults.length > 0) throw new Refused(...faults);
 }
