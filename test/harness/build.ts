@@ -11,9 +11,9 @@ declare module 'vitest' {
 }
 
 /** Builds dist/, which the CLI, the worker and the planner's thread run from. */
-export default function setup(project: TestProject): () => void {
+export default async function setup(project: TestProject): Promise<() => void> {
   execFileSync('npm', ['run', '--silent', 'build'], { stdio: 'inherit' });
   const directory = scratchDirectory('ebbtide-built-');
-  project.provide('main', install(directory.path));
+  project.provide('main', await install(directory.path));
   return directory.remove;
 }

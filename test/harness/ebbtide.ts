@@ -20,6 +20,8 @@ export interface Target {
   /** Without one, a worker starts its embedded server. */
   temporal?: { address: string; namespace?: string };
   env?: NodeJS.ProcessEnv;
+  /** Default: `MAIN`. */
+  main?: string;
 }
 
 /** A pool of the nodes labelled `pool: NAME`, in which any saving is taken at once. */
@@ -64,17 +66,13 @@ export class Ebbtide {
   async run(args: string[], overrides?: Target): Promise<CliResult> {
     // Linux shares the cores among sessions. In that of the tests, a busy machine would starve it.
     const options = { env: this.env(overrides), cwd: this.directory, timeout: 200_000, detached: true };
-    const child = spawn(process.execPath, [MAIN, ...args], options);
+    const child = spawn(process.execPath, [overrides?.main ?? MAIN, ...args], options);
     const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
     return { code: child.exitCode, stdout, stderr };
   }
 
   /** Starts `ebbtide worker` with the config last written. It returns at once: wait for what the worker does. */
-  startWorker({
-    args = [],
-    main = MAIN,
-    ...overrides
-  }: Target & { args?: string[]; main?: string } = {}): WorkerProcess {
+  startWorker({ args = [], main = MAIN, ...overrides }: Target & { args?: string[] } = {}): WorkerProcess {
     const logFile = join(this.directory, `worker-${this.workers.length + 1}.log`);
     const worker = new WorkerProcess(
       [main, 'worker', '--config', this.configFile, ...args],

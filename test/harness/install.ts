@@ -1,35 +1,57 @@
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { buildSync } from 'esbuild';
+import { build, type Plugin } from 'esbuild';
+import { GUARD_PROCESS, PLANNER_THREAD, WEBHOOK_THREAD, WORKFLOW_BUNDLE } from '../../worker/files.js';
 
 const ROOT = fileURLToPath(new URL('../../', import.meta.url));
-const SLOW_TO_LOAD = '@kubernetes/client-node';
+/** The program as it ships. */
+export const SHIPPED_MAIN = join(ROOT, 'dist', 'client', 'main.js');
+
+/** A module that looks for files beside itself still finds them from within the bundle. */
+const stayingInPlace: Plugin = {
+  name: 'staying in place',
+  setup(bundler) {
+    bundler.onLoad({ filter: /(@temporalio.(worker|core-bridge)|source-map)\b.*\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8')
+        .replaceAll('__dirname', JSON.stringify(dirname(path)))
+        .replaceAll('require.resolve(', `require('node:module').createRequire(${JSON.stringify(path)}).resolve(`),
+    }));
+  },
+};
 
 /**
- * Copies the built package, and returns its program. The copy has the Kubernetes library as one file: its hundreds of
- * modules are half the cost of each start of the CLI. The package's own test runs it as it ships.
+ * Copies the built package as a few large files, and returns its program. Finding and loading some two thousand modules
+ * is most of the cost of a start of the CLI. The package's own test runs it as it ships.
  */
-export function install(directory: string): string {
-  for (const name of ['dist', 'package.json']) cpSync(join(ROOT, name), join(directory, name), { recursive: true });
+export async function install(directory: string): Promise<string> {
+  const inCopy = (path: string) => join(directory, relative(ROOT, path));
+  for (const path of [join(ROOT, 'package.json'), WORKFLOW_BUNDLE, join(ROOT, 'dist', 'client', 'page', 'bundle')])
+    cpSync(path, inCopy(path), { recursive: true });
   symlinkSync(join(ROOT, 'node_modules'), join(directory, 'node_modules'));
-  const library = join(directory, 'dist', 'node_modules', SLOW_TO_LOAD);
-  buildSync({
-    stdin: { contents: `export { KubeConfig, PortForward } from '${SLOW_TO_LOAD}';`, resolveDir: ROOT },
-    outfile: join(library, 'index.js'),
+  await build({
+    entryPoints: [SHIPPED_MAIN, PLANNER_THREAD, WEBHOOK_THREAD, GUARD_PROCESS],
+    outbase: ROOT,
+    outdir: directory,
+    chunkNames: 'dist/[name]-[hash]',
     bundle: true,
+    splitting: true,
     platform: 'node',
     format: 'esm',
-    banner: { js: "const require = (await import('node:module')).createRequire(import.meta.url);" },
+    // These are loaded on demand, and one that is CommonJS would lose its named exports.
+    external: ['webpack', 'jschardet', 'selfsigned', 'tar-stream', 'undici'],
+    plugins: [stayingInPlace],
+    banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
+    logLevel: 'error',
   });
-  writeFileSync(join(library, 'package.json'), JSON.stringify({ type: 'module', exports: './index.js' }));
-  return join(directory, 'dist', 'client', 'main.js');
+  return inCopy(SHIPPED_MAIN);
 }
 
-/** The same with a changed workflow bundle. */
-export function installOtherVersion(directory: string): string {
-  const main = install(directory);
-  const bundle = join(directory, 'dist', 'workflow-bundle.js');
+/** Copies the installation of this program, with a changed workflow bundle. */
+export function installOtherVersion(main: string, directory: string): string {
+  const root = join(main, relative(SHIPPED_MAIN, ROOT));
+  cpSync(root, directory, { recursive: true });
+  const bundle = join(directory, relative(ROOT, WORKFLOW_BUNDLE));
   writeFileSync(bundle, `/* another version */ ${readFileSync(bundle, 'utf8')}`);
-  return main;
+  return join(directory, relative(root, main));
 }

@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import { afterAll, describe, expect, test } from 'vitest';
 import { readyNode, runningPod, writeList } from '../harness/files.js';
 import { Ebbtide, MAIN, pdb, pool } from '../harness/index.js';
+import { SHIPPED_MAIN } from '../harness/install.js';
 
 const ebbtide = new Ebbtide();
 afterAll(() => ebbtide.stop());
@@ -84,7 +85,8 @@ describe.concurrent('plan and explain', () => {
       register,
       `(await import('node:module')).register(${JSON.stringify(`data:text/javascript,${hooks}`)})`,
     );
-    const { stderr } = await ebbtide.run(['plan', ...from], { env: { NODE_OPTIONS: `--import=${register}` } });
+    const env = { NODE_OPTIONS: `--import=${register}` };
+    const { stderr } = await ebbtide.run(['plan', ...from], { env, main: SHIPPED_MAIN });
     expect(stderr).toContain('commander');
     expect(stderr).not.toMatch(/@temporalio|@kubernetes|pino/);
   });

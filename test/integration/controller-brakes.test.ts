@@ -20,7 +20,7 @@ import {
   started,
   taintOn,
 } from '../harness/controller.js';
-import { node, pool, useStack, type WorkerProcess, waitFor } from '../harness/index.js';
+import { MAIN, node, pool, useStack, type WorkerProcess, waitFor } from '../harness/index.js';
 import { installOtherVersion } from '../harness/install.js';
 
 // These act on the whole cluster, so they run in order, on one worker.
@@ -229,7 +229,7 @@ test('another version stands by, and then takes over with the pause and the memo
   const { cluster, ebbtide, temporal } = stack;
   const id = await startDrain('upgrade');
   await ebbtide.run(['pause']);
-  const next = ebbtide.startWorker({ main: installOtherVersion(join(ebbtide.directory, 'next')) });
+  const next = ebbtide.startWorker({ main: installOtherVersion(MAIN, join(ebbtide.directory, 'next')) });
   await started(next);
   expect(next.log()).toContain('standing by');
   const before = await controller.status();

@@ -5,6 +5,7 @@ import {
   CATALOG,
   deployment,
   isReady,
+  MAIN,
   node,
   pdb,
   pool,
@@ -99,7 +100,7 @@ describe.concurrent('ebbtide roll', { timeout: 1_200_000 }, () => {
 
     const evictions = () => APPS.flatMap((app) => cluster.record.evictions(app));
     const draining = (share: number) => waitFor('a drain', () => evictions().length > share * 3 * NODES, LONG);
-    const main = installOtherVersion(join(ebbtide.directory, 'next'));
+    const main = installOtherVersion(MAIN, join(ebbtide.directory, 'next'));
     await draining(0.2);
     await worker.restart();
     await started(worker, 2);
