@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 import { LongestFirst } from './test/harness/order.js';
 
 /** A file on servers mostly waits for them, so a core carries more than one. */
-const FILES_AT_ONCE = Math.ceil(1.5 * availableParallelism());
+const FILES_AT_ONCE = 2 * availableParallelism();
 
 // No test may reach a real price feed, in this process or in one that it starts.
 process.env.EBBTIDE_PRICE_FEEDS = 'off';

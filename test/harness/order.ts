@@ -5,6 +5,8 @@ const LONGEST = [
   'command',
   'controller-brakes',
   'controller-embedded',
+  'command-steered',
+  'command-cluster-wide',
   'roll',
   'crash-matrix',
   'shipping',

@@ -1,14 +1,12 @@
 import { describe } from 'vitest';
 import { admissionScenarios } from './command/admission.js';
 import { availabilityScenarios } from './command/availability.js';
-import { clusterWideScenarios } from './command/cluster-wide.js';
 import { drainScenarios } from './command/drains.js';
 import { faultScenarios } from './command/faults.js';
 import { largestScenario } from './command/largest.js';
 import { mechanicsScenarios } from './command/mechanics.js';
 import { optionScenarios } from './command/options.js';
 import { Stage } from './command/stage.js';
-import { steeringScenarios } from './command/steering.js';
 import { stepScenarios } from './command/steps.js';
 import { trustScenarios } from './command/trust.js';
 
@@ -31,8 +29,4 @@ describe('with a worker', () => {
     describe.concurrent('admission', () => admissionScenarios(stage));
     describe.concurrent('availability', () => availabilityScenarios(stage));
   });
-
-  describe('one by one', () => clusterWideScenarios(stage));
-  // Last, since it leaves the worker dead.
-  describe('steered', () => steeringScenarios(stage));
 });

@@ -5,7 +5,7 @@ import { singleReplica } from './options.js';
 import type { RunningScene, Scene, Stage } from './stage.js';
 import { fourLargeNodes } from './steps.js';
 
-// What these do reaches every command, so they run one after another, and after the rest.
+// What these do reaches every command, so they run one after another, in a lab of their own.
 
 const HOLD = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
 

@@ -88,9 +88,6 @@ export function steeringScenarios(stage: Stage): void {
   beforeAll(async () => {
     expect(await listRegistrations(stage.stack.cluster.api)).toEqual([]);
     stage.configure({ steering: true, drain: { timeout: '2m', loadBalancerDelay: '1s' } });
-    // The scenarios before these leave it with another provider, which a reload cannot change.
-    await stage.worker.terminate();
-    await stage.worker.restart();
     await untilSteering(stage, true);
   });
 
@@ -194,6 +191,7 @@ export function steeringScenarios(stage: Stage): void {
     await untilSteering(stage, true);
   });
 
+  // Last, since it leaves the worker dead.
   const killed = stage.scene('orphaned', DELETE_ONLY);
   test('after kill -9 the gated pods schedule within a minute, new pods are not held up, and nothing is left', async () => {
     const { cluster } = stage.stack;
