@@ -3,6 +3,7 @@ import { commandActivities } from '../../activities/command/index.js';
 import type { ControllerContext } from '../../activities/controller/context.js';
 import type { ControllerActivities } from '../../activities/controller/index.js';
 import { rollActivities } from '../../activities/roll/index.js';
+import { LOOPBACK } from '../../servers/ports.js';
 import { HEARTBEAT_INTERVAL, heartbeating } from '../heartbeat.js';
 import type { Lifetime } from '../lifetime.js';
 import { installRuntime } from '../log.js';
@@ -16,7 +17,12 @@ export async function createPoller(
   lifetime: Lifetime,
 ): Promise<Worker> {
   installRuntime(context.log);
-  const connection = await NativeConnection.connect(target.connection as NativeConnectionOptions);
+  const options = target.connection as NativeConnectionOptions;
+  // Within one machine, compression only costs CPU time on both sides.
+  const isLocal = target.connection.address.startsWith(`${LOOPBACK}:`);
+  const connection = await NativeConnection.connect(
+    isLocal ? { ...options, grpcCompression: { codec: 'none' } } : options,
+  );
   lifetime.defer(() => connection.close());
   return Worker.create({
     connection,
