@@ -4,16 +4,16 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 const LONGEST = [
   'command',
   'controller-brakes',
+  'roll',
   'controller-embedded',
   'command-steered',
   'command-cluster-wide',
-  'roll',
-  'crash-matrix',
   'shipping',
-  'chaos',
   'provider-commands',
-  'cluster-api',
+  'chaos',
+  'crash-matrix',
   'controller',
+  'cluster-api',
   'controller-workflow',
 ];
 

@@ -13,6 +13,8 @@ export async function startTestServer({ durable = false } = {}) {
       '--dynamic-config-value=history.transferProcessorUpdateAckInterval="2s"',
       // A queue's four partitions would forward most tasks to one another.
       ...['Read', 'Write'].map((side) => `--dynamic-config-value=matching.numTaskqueue${side}Partitions=1`),
+      // An activity goes to its worker in the answer to the workflow task, and not through the queue.
+      '--dynamic-config-value=system.enableActivityEagerExecution=true',
       // Without fsync the file still survives a killed process, and writes cost far less.
       ...(durable ? ['--sqlite-pragma=journal_mode=WAL', '--sqlite-pragma=synchronous=OFF'] : []),
     ],
