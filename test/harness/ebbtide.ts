@@ -51,7 +51,9 @@ export class Ebbtide {
 
   env(overrides: Target = {}): NodeJS.ProcessEnv {
     const { kubeconfig, temporal } = { ...this.target, ...overrides };
-    const inherited = Object.entries(process.env).filter(([key]) => !/^(TEMPORAL_|KUBE|XDG_|EBBTIDE_)/.test(key));
+    const inherited = Object.entries(process.env).filter(
+      ([key]) => !/^(TEMPORAL_|KUBE|XDG_|EBBTIDE_|NODE_EXTRA_CA)/.test(key),
+    );
     const own = {
       HOME: this.directory,
       KUBECONFIG: kubeconfig,
