@@ -28,6 +28,7 @@ const { values, positionals } = parseArgs({
     gap: { type: 'string', default: '5' },
     plot: { type: 'string' },
     unsteered: { type: 'boolean' },
+    'no-ahead': { type: 'boolean' },
     'no-costs': { type: 'boolean' },
     'no-leads': { type: 'boolean' },
     'no-closing': { type: 'boolean' },
@@ -42,6 +43,7 @@ const busy = {
   gap: Number(values.gap),
   plot: values.plot,
   steers: !values.unsteered,
+  launchAhead: !values['no-ahead'],
 };
 const scratch = scratchDirectory('ebbtide-bench-');
 
@@ -175,7 +177,8 @@ try {
   if (unknown !== undefined || !areCounts || !(busy.gap > 0)) {
     console.error(
       `usage: npm run bench -- [${[...BENCHMARKS.keys()].join('|')}]... [--seeds 1,2,3] [--keep DIRECTORY]` +
-        ' [--size DEPLOYMENTS] [--gap MINUTES] [--plot FILE] [--unsteered] [--no-costs] [--no-leads] [--no-closing]',
+        ' [--size DEPLOYMENTS] [--gap MINUTES] [--plot FILE] [--unsteered] [--no-ahead]' +
+        ' [--no-costs] [--no-leads] [--no-closing]',
     );
     process.exitCode = 2;
   } else for (const name of names) await BENCHMARKS.get(name)?.();

@@ -14,6 +14,7 @@ export interface BusyOptions {
   /** Minutes between the passes of a day in real proportions. */
   readonly gap: number;
   readonly steers: boolean;
+  readonly launchAhead: boolean;
   /** Where to write the first seed's cost over time, as SVG. */
   readonly plot?: string;
   readonly churn: readonly Mechanism[];
@@ -59,8 +60,8 @@ function report(title: string, scenarios: readonly Scenario[]): Run[] {
 }
 
 /** The day of the live runs, with their settings. */
-export function pressed({ seeds, steers, churn }: BusyOptions): void {
-  const pool = { consolidateAfter: '0s', policy: 'WhenEmptyOrUnderutilized' } as const;
+export function pressed({ seeds, steers, launchAhead, churn }: BusyOptions): void {
+  const pool = { consolidateAfter: '0s', policy: 'WhenEmptyOrUnderutilized', launchAhead } as const;
   report(
     'A day in 16 minutes, with consolidateAfter: 0s',
     seeds.map((seed) => ({ traffic: traffic({ seed, pace: PRESSED }), seed, pool, steers, churn })),
@@ -68,10 +69,11 @@ export function pressed({ seeds, steers, churn }: BusyOptions): void {
 }
 
 export function inRealTime(days: number, options: BusyOptions): void {
-  const { seeds, size, gap, steers, churn } = options;
+  const { seeds, size, gap, steers, launchAhead, churn } = options;
   const scenarios = seeds.map((seed) => ({
     traffic: traffic({ seed, pace: REAL, days, deployments: size }),
     seed,
+    pool: { launchAhead },
     gap: gap * MINUTE,
     steers,
     churn,
