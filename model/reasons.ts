@@ -330,8 +330,8 @@ const TABLE = {
   },
   NotInPool: {
     kind: 'node',
-    meaning: 'The node is in no pool.',
-    remedy: 'If it is a worker node, add a pool whose selector matches it.',
+    meaning: 'The node is in no pool, or no pool has the name that was given.',
+    remedy: "For a worker node, add a pool whose selector matches it. Otherwise check the pool's name.",
   },
   NodeNotFound: { kind: 'node', meaning: 'The node does not exist.', remedy: "Check the node's name." },
   NodeNotReady: {

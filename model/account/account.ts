@@ -1,7 +1,7 @@
-import { HOUR } from '../duration.js';
+import { DAY, HOUR } from '../duration.js';
 import type { Costs } from './events.js';
 import type { Regrowth } from './regrowth.js';
-import { accrue, adjust, compact, DAY, type Row, type Series, sumRows, type Tiers, totalOf } from './series.js';
+import { accrue, adjust, compact, type Row, type Series, sumRows, type Tiers, totalOf } from './series.js';
 
 // Times are Unix milliseconds. To change a shape here, see kube/account.ts.
 

@@ -1,5 +1,5 @@
-import { HOUR } from '../duration.js';
-import { DAY, DUST } from './series.js';
+import { DAY, HOUR } from '../duration.js';
+import { DUST } from './series.js';
 
 // A cluster that ebbs and grows back a few pods at a time can cost more than it did before, in many small nodes. The
 // baseline kept its nodes and would not have. Left alone, that dearer peak would become the baseline for good.

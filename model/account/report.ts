@@ -1,7 +1,7 @@
 import { formatPrice } from '../command.js';
-import { HOUR } from '../duration.js';
+import { DAY, HOUR } from '../duration.js';
 import { type Account, advance, lossOf, NO_PODS, namespaceRates, poolRates } from './account.js';
-import { type Bucket, DAY, type Row, rollUp, type Series, sumRows, totalOf, within } from './series.js';
+import { type Bucket, type Row, rollUp, type Series, sumRows, totalOf, within } from './series.js';
 
 // Everything that shows a saving is made here, so that all agree. Times are RFC 3339.
 

@@ -1,4 +1,4 @@
-import { HOUR, MINUTE } from '../duration.js';
+import { DAY, HOUR, MINUTE } from '../duration.js';
 
 // Money over time, in buckets that grow coarser with age. Times are Unix milliseconds, and the calendar is UTC.
 
@@ -22,7 +22,6 @@ export type Unit = 'minute' | 'hour' | 'day' | 'month' | 'year';
 export type Tiers = readonly [Tier, ...Tier[]];
 type Tier = readonly [unit: Unit, keptFor: number];
 
-export const DAY = 24 * HOUR;
 /** Less than this is what rounding leaves of amounts that cancel out. */
 export const DUST = 1e-9;
 /** The smallest rows of a series that has outgrown its room. No pool or namespace can have this name. */

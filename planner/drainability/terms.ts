@@ -1,5 +1,5 @@
 import QuickLRU from 'quick-lru';
-import { HOUR, parseDuration } from '../../model/duration.js';
+import { DAY, HOUR, parseDuration } from '../../model/duration.js';
 import type { Window } from '../../model/hours/open.js';
 import { parseWindow, type Unreadable } from '../../model/hours/parse.js';
 import { MAX_DISRUPTIONS, ONLY_DURING } from '../../model/marks.js';
@@ -16,7 +16,6 @@ export interface Cap {
   readonly period: number;
 }
 
-const DAY = 24 * HOUR;
 /** The move log keeps each of these moves for the whole period. */
 const LONGEST_PERIOD = 31 * DAY;
 const PERIODS: Readonly<Record<string, number>> = {

@@ -1,7 +1,6 @@
 import type { SavingsReport, Span } from '../../../model/account/report.js';
-import { DAY } from '../../../model/account/series.js';
 import { formatPrice } from '../../../model/command.js';
-import { HOUR, MINUTE } from '../../../model/duration.js';
+import { DAY, HOUR, MINUTE } from '../../../model/duration.js';
 import { sides, toMinute } from '../../output/savings.js';
 import { html, type Markup } from './markup.js';
 
