@@ -18,8 +18,6 @@ export type Mechanism = (typeof MECHANISMS)[number];
 
 /** Carries out what the planner wants of the cluster's churn, as the worker and its webhook do. */
 export class Churner {
-  /** Of deletion costs. */
-  writes = 0;
   private order: readonly Standing[] = [];
 
   constructor(
@@ -42,7 +40,6 @@ export class Churner {
       const value = cost === undefined ? null : String(cost);
       const change = { [POD_DELETION_COST]: value, [OWN_DELETION_COST]: value };
       replica.pod = { ...replica.pod, annotations: merged(replica.pod.annotations, change) };
-      this.writes++;
     }
     if (!mechanisms.includes('closing')) return;
     this.edit(close, closing(OWN_PREFIX, world.clock.now));

@@ -46,8 +46,6 @@ export interface Run {
   readonly launched: readonly { readonly node: Node; readonly price: number; readonly byUs: boolean }[];
   /** Milliseconds that pods waited for a node. */
   readonly pending: number;
-  /** Changes to pods' deletion costs. */
-  readonly costWrites: number;
 }
 
 /** Plays the traffic on a cluster that Karpenter has just provisioned for the peak. */
@@ -84,7 +82,6 @@ export function simulate(scenario: Scenario): Run {
     launched: world.launched
       .slice(before.launched)
       .map(({ node, type }) => ({ node, price: type.price, byUs: LAUNCHED_BY in node.labels })),
-    costWrites: worker.churner.writes,
     pending: world.waited - before.waited + waiting,
   };
 }
