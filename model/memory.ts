@@ -37,6 +37,11 @@ export interface BackOff {
 /** The `cause` of a pool in which one workload after another has failed. */
 export const MANY_FAILING = 'many workloads';
 
+/** A launch ahead of demand has no source, so it backs off under this key, which no node can have. */
+export function growthKey(pool: string): string {
+  return `the growth of pool ${pool}`;
+}
+
 export interface PoolRecord {
   readonly name: string;
   readonly deletedAt?: number;

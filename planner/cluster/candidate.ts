@@ -121,6 +121,15 @@ function lastActivity(host: Host, { snapshot }: PlanInput): number {
   return last;
 }
 
+export function isKeptForGrowth(
+  { node, pool }: Pick<Candidate, 'node' | 'pool'>,
+  demand: Demand | undefined,
+  now: number,
+): boolean {
+  const isNew = LAUNCHED_BY in node.labels && node.createdAt + LONGEST_LULL > now;
+  return pool.launchAhead && isNew && demand !== undefined && isGrowing(demand, now);
+}
+
 function policyBlockers(
   host: Host,
   load: { pods: number; awaits: number },
@@ -149,13 +158,7 @@ function policyBlockers(
     if (quietAt > input.now) add('TooRecent', message, formatTime(quietAt));
   }
   const neededUntil = node.createdAt + LONGEST_LULL;
-  if (
-    pool.launchAhead &&
-    LAUNCHED_BY in node.labels &&
-    neededUntil > input.now &&
-    demand &&
-    isGrowing(demand, input.now)
-  )
+  if (isKeptForGrowth({ node, pool }, demand, input.now))
     add('TooRecent', `Ebbtide has just launched it, and pool ${pool.name} is growing`, formatTime(neededUntil));
   const roll = input.facts?.rolls?.find((each) => each.pool === pool.name && each.state !== 'cancelled');
   if (roll) add('Rolling', `pool ${pool.name} is in ${roll.id}`);

@@ -1,5 +1,6 @@
 import { type Command, optionOf, poolNamesOf } from '../../model/command.js';
 import { MINUTE } from '../../model/duration.js';
+import { growthKey } from '../../model/memory.js';
 import { capacityTypeOf, conditionOf, isReady, zoneOf } from '../../model/node.js';
 import { belongsToNode, isLive, type Pod } from '../../model/pod.js';
 import type { Pool } from '../../model/pool.js';
@@ -30,6 +31,7 @@ const LONGEST_BOOT = 5 * MINUTE;
 const MOST_TRIED = 30;
 
 const RESOURCES = ['cpu', 'memory', 'pods'] as const;
+const ON_ANY_NODE: readonly string[] = [...RESOURCES, 'ephemeral-storage'];
 type Amounts = (resource: string) => number;
 
 /** Room is counted in these. */
@@ -66,7 +68,9 @@ function bootTime(hosts: readonly Host[]): number {
 /** Whether the pod's room is all that it needs of a node. */
 function isPlain({ spec, claims }: Pod): boolean {
   const isApart = spec.podAntiAffinity.length > 0 || spec.hostPorts.length > 0;
-  return !isApart && claims.length === 0 && spec.podAffinity.length === 0;
+  // Devices and huge pages are not counted as room, so the node that is chosen may have none.
+  const needsMore = Object.entries(spec.requests).some(([name, amount]) => amount > 0 && !ON_ANY_NODE.includes(name));
+  return !isApart && !needsMore && claims.length === 0 && spec.podAffinity.length === 0;
 }
 
 /** Only where the pool is ours to consolidate just now, since nothing else would remove a node that was not needed. */
@@ -78,7 +82,8 @@ function mayLaunchIn(round: Round, pool: Pool): boolean {
     facts.rolls?.some((roll) => roll.pool === pool.name) ||
     round.commands.some((command) => poolNamesOf(command).includes(pool.name)) ||
     facts.running.some(({ replacements }) => replacements.some((each) => each.pool === pool.name));
-  return pool.launchAhead && !pool.requireApproval && isConsolidated && isOpen && !isChanging;
+  const backsOff = stopped.node.has(growthKey(pool.name));
+  return pool.launchAhead && !pool.requireApproval && isConsolidated && isOpen && !isChanging && !backsOff;
 }
 
 /** In average pods. Room for less than one is none. */
@@ -113,7 +118,8 @@ function choose(round: Round, pool: Pool): Launchable | undefined {
 
   const sample = newest(pods);
   const average = averageOf(sample);
-  const open = hosts.filter((host) => cluster.isOpen(host));
+  // A node that rejects pods counts too, or a fault that all new nodes share would launch one after another.
+  const open = hosts.filter((host) => !host.closed);
   const rooms = roomByZone(open, average);
   const comingDuringBoot = pods.length * growthRate(demand, now) * bootTime(hosts);
   if ([...rooms.values()].reduce((a, b) => a + b, 0) > comingDuringBoot) return undefined;

@@ -1,7 +1,7 @@
 import type { Demand } from '../../model/demand.js';
 import { HOUR, MINUTE } from '../../model/duration.js';
 import type { Pool } from '../../model/pool.js';
-import type { Candidate } from '../cluster/candidate.js';
+import { type Candidate, isKeptForGrowth } from '../cluster/candidate.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { totalRequests } from '../cluster/launchable.js';
 import { isGrowing, lifeOfSaving } from '../demand/trend.js';
@@ -50,6 +50,9 @@ export function evictionPrice(cluster: Cluster, pool: Pool): number {
   const sum = (of: (each: Candidate) => number): number => candidates.reduce((all, each) => all + of(each), 0);
   const [pods, used, price] = [sum((each) => each.pods.length), sum(usedPrice), sum((each) => each.price)];
   if (used === 0) return 0;
-  const multiple = (whole * Math.min(1, pods / FEW_PODS) ** 2) / Math.max(1, (1 - used / price) / USUALLY_IDLE);
+  // Or another node would be emptied into the one launched ahead, and the pool would need the next at once.
+  const hasLaunched = candidates.some((each) => isKeptForGrowth(each, record, cluster.input.now));
+  const fade = hasLaunched ? 1 : Math.min(1, pods / FEW_PODS) ** 2;
+  const multiple = (whole * fade) / Math.max(1, (1 - used / price) / USUALLY_IDLE);
   return multiple < LEAST ? 0 : (multiple * used) / pods;
 }

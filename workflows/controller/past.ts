@@ -3,6 +3,7 @@ import { HOUR, MINUTE } from '../../model/duration.js';
 import {
   type BackOff,
   type BrakeSettings,
+  growthKey,
   MANY_FAILING,
   type Past,
   type PoolRecord,
@@ -105,6 +106,8 @@ function poolAfter(before: PoolRecord, ending: Ending, { fault, culprits }: Blam
   if (fault) return { ...pool, failedAt: now, failures: pool.failures + 1, cause: fault.code };
   if (culprits.size > 0 && outcome.evictions > 0) return suspected(pool, [...culprits.keys()], ending);
   if (outcome.result !== 'completed') return pool;
+  // A launch alone shows only that launches work.
+  if (running.command.method === 'ahead' && pool.cause !== 'LaunchFailed') return pool;
   return { ...pool, failures: 0, failing: outcome.evictions > 0 ? undefined : pool.failing };
 }
 
@@ -137,7 +140,10 @@ function workloadsAfter(before: readonly BackOff[], ending: Ending, { culprits }
 function nodesAfter(before: readonly BackOff[], ending: Ending, { refusals, veto, fault }: Blame): readonly BackOff[] {
   const { running, outcome, settings, now } = ending;
   if (outcome.result === 'completed' || (outcome.refusals.length > 0 && refusals.length === 0)) return before;
-  const stayed = running.command.sources.map(({ name }) => name).filter((name) => !outcome.deleted.includes(name));
+  const { command } = running;
+  const keys =
+    command.method === 'ahead' ? poolNamesOf(command).map(growthKey) : command.sources.map(({ name }) => name);
+  const stayed = keys.filter((name) => !outcome.deleted.includes(name));
   const blamed = veto ? [] : stayed.filter((name) => refusals.some(({ node }) => node === name));
   // A race with the cluster, lost before any harm, is worth another try soon.
   const isRace = !fault && (veto ? veto.code === 'Paused' : outcome.evictions === 0);

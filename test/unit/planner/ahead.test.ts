@@ -1,9 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { HOUR, MINUTE } from '../../../model/duration.js';
 import { LAUNCHED_BY } from '../../../model/marks.js';
+import { NO_PAST } from '../../../model/memory.js';
 import { launchPlan } from '../../../planner/command/launch.js';
 import { planNext } from '../../../planner/next.js';
-import { NOW, offering } from '../../builders.js';
+import { afterOutcome } from '../../../workflows/controller/past.js';
+import { config, NOW, offering, pod } from '../../builders.js';
 import { FALLING, pool, RISING, removed, STILL, slope } from './moving.js';
 
 const FULL = [40, 40, 40];
@@ -66,6 +68,16 @@ describe('a launch ahead of demand', () => {
       'the pods could not use it',
       () => growing(FULL, { node: () => ({ labels: { disk: 'ssd' } }), spec: { nodeSelector: { disk: 'ssd' } } }),
     ],
+    ['the pods need a device', () => growing(FULL, { spec: { requests: { cpu: 100, 'nvidia.com/gpu': 1 } } })],
+    [
+      'the room is on a node that has rejected a pod, as the next one might',
+      () => {
+        const own = { labels: { [LAUNCHED_BY]: 'ebb-1' }, createdAt: NOW - 10 * MINUTE };
+        const input = growing([...FULL, 0], { node: (i: number) => (i === 3 ? own : {}) });
+        const rejected = pod('late', 'n3', { phase: 'Failed', rejected: 'UnexpectedAdmissionError', createdAt: NOW });
+        return { ...input, snapshot: { ...input.snapshot, pods: [...input.snapshot.pods, rejected] } };
+      },
+    ],
     [
       'one is on its way',
       () => growing(FULL, { facts: { running: ahead(growing(FULL)).map((each) => ({ ...each, id: 'ebb-1' })) } }),
@@ -108,5 +120,33 @@ describe('a launch ahead of demand', () => {
       );
     };
     expect([goneAt(59), goneAt(61), goneAt(10, STILL)]).toEqual([[], ['n0'], ['n0']]);
+  });
+
+  it('is not filled from another node of a small pool, which would then need the next', () => {
+    const own = { labels: { [LAUNCHED_BY]: 'ebb-1' }, createdAt: NOW - 10 * MINUTE };
+    const more = { catalog: [offering(4)], spec: { requests: { cpu: 800 } } };
+    const [full, launched] = [Array(6).fill(5), (i: number) => (i ? {} : own)];
+    expect(types(growing(full, more))).toEqual(['c4']);
+    expect(removed(growing([0, ...full], { ...more, node: launched }))).toEqual([]);
+  });
+
+  describe('that has ended', () => {
+    const pastAfter = (code?: string, pools: any[] = []) => {
+      const running: any = { command: ahead(growing(FULL))[0], startedAt: NOW };
+      const refusals = code ? [{ code, message: '' }] : [];
+      const outcome: any = { result: code ? 'undone' : 'completed', refusals, deleted: [], launched: [], evictions: 0 };
+      return afterOutcome({ ...NO_PAST, pools }, { running, outcome, settings: config(), now: NOW });
+    };
+
+    it('by a cancel is not made again at once', () => {
+      const input = growing(FULL, { facts: { past: pastAfter('Cancelled') } });
+      expect([0, 5].map((minutes) => ahead({ ...input, now: NOW + minutes * MINUTE }).length)).toEqual([0, 1]);
+    });
+
+    it("well clears the breaker's count of failed launches, but not of failed drains", () => {
+      const left = (cause: string) =>
+        pastAfter(undefined, [{ name: 'general', failures: 2, cause }]).pools[0]?.failures;
+      expect([left('LaunchFailed'), left('DrainTimeout')]).toEqual([0, 2]);
+    });
   });
 });
