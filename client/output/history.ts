@@ -29,10 +29,7 @@ export function describeHistory(records: readonly AuditRecord[], account?: Savin
     record.id,
     record.requestedBy ? `${record.reason} (${record.requestedBy})` : record.reason,
     resultOf(record),
-    some(
-      record.nodes.map(({ name }) => name),
-      1,
-    ),
+    some(record.nodes.length > 0 ? record.nodes.map(({ name }) => name) : record.launched.map(({ node }) => node), 1),
     record.evictions,
     took(record),
     formatPrice(record.savings.predicted),
