@@ -59,8 +59,8 @@ export async function post(service: Service, body: object, signal: AbortSignal):
     signal.throwIfAborted();
     if (error instanceof NoAnswer) throw error;
     if (timeout.aborted) throw new NoAnswer(`no reply within ${formatDuration(service.timeout)}`);
-    // Only the code: an error's text names the address, which may hold a token and must stay out of histories.
     if (!dispatcher) throw new NoAnswer('HTTPS_PROXY or HTTP_PROXY is no http:// or https:// address');
+    // Only the code: an error's text names the address, which may hold a token and must stay out of histories.
     const code = z.object({ cause: z.object({ code: z.string() }) }).safeParse(error).data?.cause.code;
     throw new NoAnswer(code ? `no connection (${code})` : 'no connection');
   } finally {

@@ -207,18 +207,20 @@ export function evictionsOf({ evictions, landings, command, baselines }: Command
   }));
 }
 
+function hasDoneItsWork({ admitted, refusals }: CommandState, nodes: { deleted: number; launched: number }): boolean {
+  const { method, sources } = admitted;
+  if (method === 'part') return refusals.length === 0;
+  if (method === 'ahead') return nodes.launched > 0 && refusals.length === 0;
+  return sources.length > 0 && nodes.deleted === sources.length;
+}
+
 /** What the command has come to, if it ends now. */
 export function outcomeOf(state: CommandState): Outcome {
-  const { sources, method } = state.admitted;
+  const { sources } = state.admitted;
   const deleted = sources.filter(({ name }) => state.deleted.includes(name));
   const inOrder = state.launches.toSorted((a, b) => (a.name < b.name ? -1 : 1));
   const launched = inOrder.flatMap(({ option, node }) => (node === undefined ? [] : { ...option, node }));
-  const isComplete =
-    method === 'part'
-      ? state.refusals.length === 0
-      : method === 'ahead'
-        ? launched.length > 0 && state.refusals.length === 0
-        : sources.length > 0 && deleted.length === sources.length;
+  const isComplete = hasDoneItsWork(state, { deleted: deleted.length, launched: launched.length });
   const cost = (machines: readonly { price: number }[]): number => machines.reduce((sum, { price }) => sum + price, 0);
   return {
     result: isComplete ? 'completed' : deleted.length > 0 ? 'partial' : 'undone',

@@ -120,14 +120,15 @@ export function formatPrice(price: number): string {
   return price.toFixed(price !== 0 && Math.abs(price) < 0.1 ? 3 : 2);
 }
 
+function actionOf({ method, sources, replacements }: Command): string {
+  if (method === 'ahead') return `launch ${nodes(replacements.length)} ahead of demand`;
+  if (replacements.length > 0) return `replace ${nodes(sources.length)} with ${replacements.length}`;
+  return `remove ${nodes(sources.length)}`;
+}
+
 /** Such as "replace 3 nodes with 1, saves 0.42/h". */
-export function summarize({ method, sources, replacements, moves, savings }: Command): string {
+export function summarize(command: Command): string {
+  const { method, moves, savings } = command;
   if (method === 'part') return `move ${moves.length} of the pods of 1 node, which goes later`;
-  const action =
-    method === 'ahead'
-      ? `launch ${nodes(replacements.length)} ahead of demand`
-      : replacements.length
-        ? `replace ${nodes(sources.length)} with ${replacements.length}`
-        : `remove ${nodes(sources.length)}`;
-  return `${action}, ${savings < 0 ? 'costs' : 'saves'} ${formatPrice(Math.abs(savings))}/h`;
+  return `${actionOf(command)}, ${savings < 0 ? 'costs' : 'saves'} ${formatPrice(Math.abs(savings))}/h`;
 }

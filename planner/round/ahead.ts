@@ -6,7 +6,6 @@ import { belongsToNode, isLive, type Pod } from '../../model/pod.js';
 import type { Pool } from '../../model/pool.js';
 import type { Launchable } from '../cluster/launchable.js';
 import { growthRate, isGrowing } from '../demand/trend.js';
-import { memo } from '../memo.js';
 import type { Host } from '../scheduling/layout.js';
 import { narrowness } from './alternatives.js';
 import type { Round } from './round.js';
@@ -32,21 +31,19 @@ const MOST_TRIED = 30;
 
 const RESOURCES = ['cpu', 'memory', 'pods'] as const;
 const ON_ANY_NODE: readonly string[] = [...RESOURCES, 'ephemeral-storage'];
-type Amounts = (resource: string) => number;
+type Size = Readonly<Record<(typeof RESOURCES)[number], number>>;
 
 /** Room is counted in these. */
-function averageOf(pods: readonly Pod[]): Amounts {
-  const means = new Map<string, number>([['pods', 1]]);
-  return (name) =>
-    memo(means, name, () => pods.reduce((sum, { spec }) => sum + (spec.requests[name] ?? 0), 0) / pods.length);
+function averageOf(pods: readonly Pod[]): Size {
+  const mean = (name: string): number =>
+    pods.reduce((sum, { spec }) => sum + (spec.requests[name] ?? 0), 0) / pods.length;
+  return { cpu: mean('cpu'), memory: mean('memory'), pods: 1 };
 }
 
 /** How many average pods it holds. The last half of one is lost to pods' uneven sizes. */
-function podsIn(room: Amounts, average: Amounts): number {
-  return Math.max(
-    0,
-    Math.min(...RESOURCES.map((name) => (average(name) ? room(name) / average(name) : Infinity))) - 0.5,
-  );
+function podsIn(room: (resource: string) => number, average: Size): number {
+  const counts = RESOURCES.filter((name) => average[name] > 0).map((name) => room(name) / average[name]);
+  return Math.max(0, Math.min(...counts) - 0.5);
 }
 
 function newest(pods: readonly Pod[]): Pod[] {
@@ -87,7 +84,7 @@ function mayLaunchIn(round: Round, pool: Pool): boolean {
 }
 
 /** In average pods. Room for less than one is none. */
-function roomByZone(hosts: readonly Host[], average: Amounts): Map<string | undefined, number> {
+function roomByZone(hosts: readonly Host[], average: Size): Map<string | undefined, number> {
   const rooms = new Map<string | undefined, number>();
   for (const host of hosts) {
     const [zone, room] = [zoneOf(host.node), podsIn((name) => host.free(name), average)];

@@ -158,11 +158,13 @@ export function crowdedTypes(cluster: Cluster, launch: Launchable, launched: rea
   return [...new Set(types)].filter((type) => type !== launch.instanceType);
 }
 
+function stayingSpot(cluster: Cluster, pool: Pool): Candidate[] {
+  return cluster.candidates(pool).filter(({ node, host }) => isSpot(node) && !host.closed);
+}
+
 /** What a core may cost for the search: that of the largest type, and the less the more that type has over half. */
 function parOf(cluster: Cluster, pool: Pool, mix: SpotMix): number {
-  const [largest] = cluster
-    .candidates(pool)
-    .filter(({ node, host }) => isSpot(node) && !host.closed)
+  const [largest] = stayingSpot(cluster, pool)
     .map(({ node, price }) => ({ share: mix.shareOf(node), rate: price / (node.allocatable.cpu || 1) }))
     .sort((a, b) => b.share - a.share || a.rate - b.rate);
   if (!largest || !mix.isLarge) return Number.POSITIVE_INFINITY;
@@ -199,7 +201,7 @@ export function rivalsOf(cluster: Cluster, proposal: Proposal, launched: readonl
     const isDominant = ({ node }: Candidate): boolean => instanceTypeOf(node) === dominant?.type;
     const lost = spotSources.filter((each) => each.pool === pool && !isDominant(each));
     if (!dominant || lost.length === 0) return [];
-    const spot = cluster.candidates(pool).filter(({ node, host }) => isSpot(node) && !host.closed);
+    const spot = stayingSpot(cluster, pool);
     const leastPrice = Math.max(...lost.map(({ price }) => price)) - MOST_PREMIUM * totalPrice(spot);
     const isEmpty = lost.every(({ pods }) => pods.length === 0);
     return spot

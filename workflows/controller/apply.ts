@@ -3,7 +3,7 @@ import type { Costs } from '../../model/account/events.js';
 import { apply as applyToAccount } from '../../model/account/fold.js';
 import { amountOf, spend } from '../../model/brakes/rate-limit.js';
 import { ANY_TYPE, offeringKey } from '../../model/catalog.js';
-import { type Command, type Outcome, summarize } from '../../model/command.js';
+import { type Command, type Outcome, poolNamesOf, summarize } from '../../model/command.js';
 import { abandonedOutcome, type ClosedCommand, type Survey } from '../../model/controller.js';
 import type { AboutCommand, ControllerEvent } from '../../model/controller-events.js';
 import { timeOf } from '../../model/events.js';
@@ -164,7 +164,7 @@ function pastAfter(past: Past, ending: Ending, used?: Amount): Past {
 /** As a command leaves its step. */
 function drainedBy({ drained }: Memory, running: Running, now: number): Memory['drained'] {
   if (!isEvicting(running, now)) return drained;
-  const pools = new Set(running.command.sources.map(({ pool }) => pool));
+  const pools = new Set(poolNamesOf(running.command));
   const others = drained.filter(({ pool }) => !pools.has(pool));
   return [...others, ...[...pools].map((pool) => ({ pool, at: now }))].slice(-MAX_ENTRIES);
 }
